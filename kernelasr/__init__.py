@@ -1,0 +1,1 @@
+"""Speech recognition for small vocabularies with sparse kernel machines."""

@@ -1,0 +1,1 @@
+"""Kernel functions and fitted machines, in NumPy alone."""

@@ -1,0 +1,1 @@
+"""Words, their pronunciations, and what may follow what."""

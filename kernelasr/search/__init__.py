@@ -1,0 +1,1 @@
+"""Graphs, alignment and N-best search over scores from any model."""

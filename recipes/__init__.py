@@ -1,0 +1,1 @@
+"""Short scripts on the public interface, made to be copied and edited."""

@@ -1,0 +1,42 @@
+"""Build the compiled loops, and ship recipes/ and models/ inside the package."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_namespace_packages, setup
+
+CHECKED = bool(os.environ.get("KERNELASR_CHECKED_BUILD"))  # index checks, for hunting faults
+
+
+def extension(source: Path) -> Extension:
+    """ext/search/trellis.pyx becomes kernelasr.search._trellis."""
+    return Extension(
+        f"kernelasr.{source.parent.name}._{source.stem}",
+        [source.as_posix()],
+        language="c++",
+        extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0", "-fno-math-errno"],
+    )
+
+
+setup(
+    packages=[
+        *find_namespace_packages(include=["kernelasr*"], exclude=["*.__pycache__"]),
+        "kernelasr.recipes",
+        "kernelasr.models",
+    ],
+    package_dir={"kernelasr.recipes": "recipes", "kernelasr.models": "models"},
+    package_data={"": ["*.pyi", "py.typed", "*.html", "*.dic", "*.npz", "*.kasr", "*.md"]},
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(Path("ext").glob("*/*.pyx"))],
+        build_dir="build/cython",
+        force=CHECKED,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+)
