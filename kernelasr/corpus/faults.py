@@ -1,0 +1,35 @@
+"""What can be wrong with a corpus. Faults are collected, so that a user sees all of them at once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelasr.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fatal fault stops training. Any other rules out only its own utterance."""
+
+    file: str | Path  # with `:LINE` where that is known
+    utterance: str | None
+    message: str
+    fatal: bool = True
+
+    @classmethod
+    def from_error(
+        cls, error: InputError, file: Path, utterance: str | None = None, *, fatal: bool = True
+    ) -> "Fault":
+        return cls(file, utterance, str(error).removeprefix(f"{file}: "), fatal)
+
+    def __str__(self) -> str:
+        return ": ".join(str(part) for part in (self.file, self.utterance, self.message) if part)
+
+
+def raise_fatal(faults: Iterable[Fault]) -> None:
+    """Raise one InputError that lists every fatal fault, if there are any."""
+    lines = [str(fault) for fault in faults if fault.fatal]
+    if len(lines) > 1:
+        lines.insert(0, f"{len(lines)} faults:")
+    if lines:
+        raise InputError("\n  ".join(lines))

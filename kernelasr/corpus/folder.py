@@ -1,0 +1,137 @@
+"""Folders of audio, with transcripts of the same stem beside it or in a parallel folder."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from kernelasr.corpus.faults import Fault
+from kernelasr.corpus.files import as_id, file_ids, files_under, is_audio
+from kernelasr.corpus.lines import read_text
+from kernelasr.corpus.manifest import is_manifest, read_records, utterances_from
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+
+TRANSCRIPT_SUFFIXES = (".txt", ".lab")  # best first
+NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?|changelog", re.IGNORECASE)
+NOT_A_SPEAKER = re.compile(
+    r"wave?s?|flac|mp3|audios?|speech|clips|recordings|data|train(ing)?|test(ing)?|dev|eval"
+    r"|val(id(ation)?)?",
+    re.IGNORECASE,
+)
+# OGI Alphadigits names a file by its call and prompt, groups many calls in one folder, and marks
+# noises in angle brackets.
+OGI_STEM = re.compile(r"(?P<call>AD-?\d+)\.?p\d+", re.IGNORECASE)
+OGI_TAG = re.compile(r"<[^<>]*>")
+
+
+def read_folder(folder: Path, faults: list[Fault]) -> list[Utterance]:
+    files = files_under(folder.absolute())
+    recordings = [path for path in files if is_audio(path)]
+    transcripts = [path for path in files if path.suffix.lower() in TRANSCRIPT_SUFFIXES]
+    paired = _pair(recordings, transcripts, faults)
+    if not paired and (listed := _read_own_manifest(folder, faults)):
+        return listed
+    texts = {path: _text(transcript, faults) for path, transcript in paired.items()}
+    speakers = _speakers(recordings, texts)
+    return [
+        Utterance(
+            key, path, texts.get(path), speakers.get(path), source=str(paired.get(path, path))
+        )
+        for key, path in zip(file_ids(recordings), recordings, strict=True)
+    ]
+
+
+def _read_own_manifest(folder: Path, faults: list[Fault]) -> list[Utterance]:
+    """Read the manifest at the top of the folder, if one there has transcripts."""
+    found = {}
+    for path in sorted(filter(is_manifest, folder.glob("[!.]*"))):
+        own_faults: list[Fault] = []
+        try:
+            records = read_records(path, own_faults)
+        except InputError as error:
+            faults.append(Fault.from_error(error, path, fatal=False))
+            continue
+        # Transcription results saved into the folder have text too, but are no reference.
+        is_json = path.suffix.lower().startswith((".json", ".ndjson"))
+        if any("text" in fields and ("audio" in fields or not is_json) for _, fields in records):
+            found[path] = records, own_faults
+    if len(found) > 1:
+        raise InputError(f"{folder}: holds several lists; name one of {', '.join(map(str, found))}")
+    for records, own_faults in found.values():
+        faults += own_faults
+        return utterances_from(records, folder, faults)
+    return []
+
+
+def _pair(recordings: list[Path], transcripts: list[Path], faults: list[Fault]) -> dict[Path, Path]:
+    """The transcript of each recording that has one."""
+    audio_folders = {path.parent for path in recordings}
+    beside: dict[tuple[Path, str], Path] = {}
+    for path in sorted(transcripts, key=lambda p: TRANSCRIPT_SUFFIXES.index(p.suffix.lower())):
+        beside.setdefault((path.parent, _stem(path)), path)
+    apart = defaultdict(set)
+    for (parent, stem), path in beside.items():
+        if parent not in audio_folders:
+            for place in [*_parallel_places(parent), None]:
+                apart[place, stem].add(path)
+    namesakes = Counter(map(_stem, recordings))
+    paired = {}
+    for path in recordings:
+        stem = _stem(path)
+        if (path.parent, stem) in beside:
+            paired[path] = beside[path.parent, stem]
+            continue
+        places = [*_parallel_places(path.parent), *([None] if namesakes[stem] == 1 else [])]
+        matches = sorted(next((apart[p, stem] for p in places if (p, stem) in apart), ()))
+        if len(matches) > 1:
+            faults.append(Fault(path, None, f"two transcripts fit: {matches[0]} and {matches[1]}"))
+        if matches:
+            paired[path] = matches[0]
+    unused = set(beside.values()) - set(paired.values()) if paired else set()
+    faults += (
+        Fault(path, as_id(path.stem), "no audio of the same stem", fatal=False)
+        for path in sorted(unused)
+        if not NOT_A_TRANSCRIPT.fullmatch(path.stem)
+    )
+    return paired
+
+
+def _stem(path: Path) -> str:
+    """The stem that `Take 1.WAV`, `take 1.txt` and `take 1.wav.txt` share."""
+    name = path.stem if is_audio(path) or not is_audio(path.stem) else Path(path.stem).stem
+    return as_id(name).casefold()
+
+
+def _parallel_places(folder: Path) -> list[tuple[str, ...] | None]:
+    """The path, whole and less each one of its names. Parallel folders share one of these."""
+    parts = folder.parts
+    return [parts, *(parts[:index] + parts[index + 1 :] for index in range(1, len(parts)))]
+
+
+def _text(path: Path, faults: list[Fault]) -> str | None:
+    try:
+        text = read_text(path)
+    except InputError as error:
+        faults.append(Fault.from_error(error, path))
+        return None
+    return " ".join((OGI_TAG.sub(" ", text) if OGI_STEM.fullmatch(path.stem) else text).split())
+
+
+def _speakers(recordings: list[Path], texts: dict[Path, str | None]) -> dict[Path, str]:
+    """A recording's speaker is its folder, unless the folders are seen to mean something else."""
+    calls = {path: match["call"] for path in recordings if (match := OGI_STEM.fullmatch(path.stem))}
+    if len(calls) == len(recordings):
+        return calls
+    top = os.path.commonpath([path.parent for path in recordings])
+    speakers = {}
+    said = defaultdict(list)
+    for path in recordings:
+        names = [n for n in path.parent.relative_to(top).parts if not NOT_A_SPEAKER.fullmatch(n)]
+        if names:
+            speakers[path] = as_id("-".join(names))
+            said[speakers[path]].append(texts.get(path))
+    sorted_by_text = all(len(set(group)) == 1 for group in said.values()) and (
+        len({group[0] for group in said.values() if len(group) > 1}) > 1
+    )
+    return {} if len(said) < 2 or sorted_by_text else speakers

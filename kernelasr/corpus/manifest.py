@@ -1,0 +1,216 @@
+"""Manifests: CSV and TSV tables and JSON Lines, with one record for each utterance."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from kernelasr.corpus.faults import Fault
+from kernelasr.corpus.files import as_id, file_ids, files_under, is_audio, is_file, locate
+from kernelasr.corpus.lines import (
+    Entry,
+    by_id,
+    numbered_lines,
+    parse_seconds,
+    parse_span,
+    read_text,
+)
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+SEPARATORS = "\t,;|"
+MAX_TITLE_ROWS = 30
+
+# The names that each field goes by, best first, in lower case and without punctuation.
+FIELDS = {
+    "id": "id uttid utteranceid utt key segmentid audioid fileid",
+    "audio": "audio audiofilepath audiopath audiofile audiofilename path filepath filename file"
+    " wav wavfilename wavpath wavfile recording",
+    "text": "text transcript transcription sentence words wrd txt reference normalizedtext label",
+    "speaker": "speaker speakerid speakername spk spkid clientid talker",
+    "start": "start starttime begin offset",
+    "end": "end endtime stop",
+    "duration": "duration",
+}
+
+Record = tuple[str, dict[str, str]]  # FILE:LINE, and the fields that are present
+
+
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES + JSON_SUFFIXES
+
+
+def read_manifest(path: Path, faults: list[Fault]) -> list[Utterance]:
+    return utterances_from(read_records(path, faults), path.parent, faults)
+
+
+def read_records(path: Path, faults: list[Fault]) -> list[Record]:
+    text = read_text(path)
+    if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith("{"):
+        return _json_records(path, faults)
+    return _table_records(path, text, faults)
+
+
+def utterances_from(records: list[Record], folder: Path, faults: list[Fault]) -> list[Utterance]:
+    """Turn records into utterances, whose audio is looked for from `folder`."""
+    finder = _AudioFinder(folder)
+    utterances = []
+    for source, fields in records:
+        try:
+            utterances.append(_utterance(fields, source, finder))
+        except InputError as error:
+            faults.append(Fault(source, fields.get("id"), str(error)))
+    paths = [utterance.path for utterance in utterances]
+    uses = Counter(paths)
+    for index, (utterance, key) in enumerate(zip(utterances, file_ids(paths), strict=True)):
+        if not utterance.id:
+            is_part = uses[utterance.path] > 1 and (utterance.start or utterance.end)
+            key = f"{key}-{utterance.start:.2f}" if is_part else key
+            utterances[index] = replace(utterance, id=key)
+    firsts = by_id((Entry(u.id, str(n), str(u.source)) for n, u in enumerate(utterances)), faults)
+    return [utterances[int(entry.value)] for entry in firsts.values()]
+
+
+class _AudioFinder:
+    """Finds audio by its path or, as Common Voice and LJ Speech list it, by its bare name."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.by_name: dict[str, list[Path]] | None = None
+
+    def __call__(self, name: str) -> Path:
+        path = locate(name, [self.folder, Path()])
+        if name != path.name or is_file(path):
+            return path
+        matches = self._index().get(as_id(name), [])
+        if len(matches) > 1:
+            raise InputError(f"{name} could be {matches[0]} or {matches[1]}; give its path")
+        return matches[0].absolute() if matches else path
+
+    def _index(self) -> dict[str, list[Path]]:
+        if self.by_name is None:
+            self.by_name = defaultdict(list)
+            for path in filter(is_audio, files_under(self.folder)):
+                self.by_name[as_id(path.name)].append(path)
+                self.by_name[as_id(path.stem)].append(path)
+        return self.by_name
+
+
+def _utterance(fields: dict[str, str], source: str, find: _AudioFinder) -> Utterance:
+    name = fields.get("audio", fields.get("id"))
+    if not name:
+        raise InputError("it names no audio file")
+    start, end = parse_span(fields.get("start", ""), fields.get("end", ""))
+    # Without a start, a duration only describes the whole file, and is often rounded.
+    if end is None and fields.get("start") and fields.get("duration"):
+        end = start + parse_seconds(fields["duration"])
+    key, speaker = (as_id(fields[f]) if fields.get(f) else "" for f in ("id", "speaker"))
+    return Utterance(
+        key, find(name), fields.get("text"), speaker or None, start, end, source=source
+    )
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    """Where each known field stands among `names`."""
+    plain = [re.sub(r"\([^()]*\)|[\W_]", "", name).lower() for name in names]
+    columns = {}
+    for field, aliases in FIELDS.items():
+        if found := [alias for alias in aliases.split() if alias in plain]:
+            columns[field] = plain.index(found[0])
+    return columns
+
+
+def _json_records(path: Path, faults: list[Fault]) -> list[Record]:
+    records = []
+    for source, line in numbered_lines(path):
+        try:
+            records.append((source, _json_fields(line)))
+        except InputError as error:
+            faults.append(Fault(source, None, str(error)))
+            if line.startswith("[") or line == "{":  # one JSON document: every line would fail
+                break
+    return records
+
+
+def _json_fields(line: str) -> dict[str, str]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError("not JSON Lines: expected one whole JSON object on the line")
+    values = list(record.values())
+    fields = {}
+    for field, index in _columns(list(record)).items():
+        value = values[index]
+        if field == "audio" and isinstance(value, dict):  # as Hugging Face writes it
+            value = value.get("path", value)
+        if isinstance(value, str):
+            fields[field] = value.strip()
+        elif value is not None:
+            raise InputError(f"{list(record)[index]!r} must be text or a number")
+    return fields
+
+
+def _table_records(path: Path, text: str, faults: list[Fault]) -> list[Record]:
+    separator, header_line, header = _find_header(path, text)
+    columns = _columns(header)
+    records = []
+    for line, cells in _rows(path, text, separator):
+        if line <= header_line or cells == header:
+            continue
+        source = f"{path}:{line}"
+        if any(cells[len(header) :]):
+            problem = (
+                f"more cells than the {len(header)} columns; quote text that holds {separator!r}"
+            )
+            faults.append(Fault(source, None, problem))
+        elif any("\n" in cell and cell.count(separator) >= len(header) - 1 > 0 for cell in cells):
+            faults.append(
+                Fault(source, None, "a quotation mark opens here and swallows later rows")
+            )
+        else:
+            records.append((source, {f: cells[i] for f, i in columns.items() if i < len(cells)}))
+    return records
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The first line number and the stripped cells of each row that is not empty or a comment."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not (cells[0].startswith("# ") and not any(map(is_audio, cells))):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"{path}:{line}: a cell never ends; close its quotation mark") from None
+
+
+def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
+    """The separator, line number and cells of the row that names the most known columns."""
+    tops = {
+        separator: list(islice(_rows(path, text, separator), MAX_TITLE_ROWS))
+        for separator in SEPARATORS
+    }
+    rows = [(separator, *row) for separator, top in tops.items() for row in top]
+    headers = [row for row in rows if _columns(row[2]).keys() & {"audio", "id"}]
+    headers = [row for row in headers if not any(map(is_audio, row[2]))]
+    if headers:
+        return max(headers, key=lambda row: (len(_columns(row[2])), -row[1], len(row[2])))
+    # Without a header, only two columns are unambiguous: the audio or its ID, and the text.
+    for separator, top in tops.items():
+        if top and all(len(cells) == 2 for _, cells in top):
+            first, second = top[-1][1]
+            if is_audio(second):
+                return separator, 0, ["text", "audio"]
+            return separator, 0, ["audio" if is_audio(first) else "id", "text"]
+    raise InputError(f"{path}: found no header row; name the columns, as in audio,text,speaker")

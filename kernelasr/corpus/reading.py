@@ -1,0 +1,88 @@
+"""Tell what kind of corpus a path is, and read it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kernelasr.corpus.faults import Fault, raise_fatal
+from kernelasr.corpus.files import file_ids, is_audio
+from kernelasr.corpus.folder import read_folder
+from kernelasr.corpus.kaldi import read_kaldi
+from kernelasr.corpus.lines import Entry, by_id
+from kernelasr.corpus.manifest import is_manifest, read_manifest
+from kernelasr.corpus.sphinx import read_sphinx, training_part
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+
+SPHINX_SUFFIXES = (".fileids", ".transcription")
+
+
+def read_corpus(path: str | Path, *, run_commands: bool = False) -> list[Utterance]:
+    """Read a Kaldi directory, Sphinx database, table, JSON Lines manifest or folder of audio.
+
+    Raises one InputError that lists every fault in the corpus's lists. No audio is opened, and a
+    transcript that belongs to no recording is left out: `check_corpus` reports both.
+    """
+    utterances, faults = scan_corpus(path, run_commands=run_commands)
+    raise_fatal(faults)
+    return utterances
+
+
+def scan_corpus(
+    path: str | Path, *, run_commands: bool = False
+) -> tuple[list[Utterance], list[Fault]]:
+    """The utterances that can be read, and the faults met on the way."""
+    path = Path(path)
+    faults: list[Fault] = []
+    try:
+        utterances = _read(path, faults, run_commands)
+    except InputError as error:
+        return [], [*faults, Fault.from_error(error, path)]
+    except OSError as error:
+        return [], [*faults, Fault(error.filename or path, None, str(error.strerror))]
+    if not utterances and not any(fault.fatal for fault in faults):
+        faults.append(Fault(path, None, "holds no utterances"))
+    return utterances, faults
+
+
+def read_inputs(paths: Iterable[str | Path], *, run_commands: bool = False) -> list[Utterance]:
+    """Read corpora and loose audio files, in the order given.
+
+    A loose file has no speaker, and its stem for an ID (see `file_ids` for clashes). If it is
+    missing or corrupt, only its `audio()` fails.
+    """
+    inputs = list(dict.fromkeys(map(Path, paths)))
+    loose = [path for path in inputs if not _is_corpus(path)]
+    loose_ids = dict(zip(loose, file_ids(loose), strict=True))
+    utterances, faults, entries = [], [], []
+    for path in inputs:
+        if path in loose_ids:
+            found = [Utterance(loose_ids[path], path)]
+        else:
+            found, own_faults = scan_corpus(path, run_commands=run_commands)
+            faults += own_faults
+        utterances += found
+        entries += [Entry(utterance.id, "", str(path)) for utterance in found]
+    by_id(entries, faults)
+    raise_fatal(faults)
+    return utterances
+
+
+def _is_corpus(path: Path) -> bool:
+    named_as_list = path.suffix in (*SPHINX_SUFFIXES, ".scp", ".txt") or is_manifest(path)
+    return named_as_list or (not is_audio(path) and path.is_dir())
+
+
+def _read(path: Path, faults: list[Fault], run_commands: bool) -> list[Utterance]:
+    path.stat()
+    if path.name == "wav.scp":
+        path = path.parent
+    if path.is_dir():
+        if (path / "wav.scp").exists():
+            return read_kaldi(path, faults, run_commands=run_commands)
+        part = training_part(path)
+        return read_sphinx(part, faults) if part else read_folder(path, faults)
+    if path.suffix in SPHINX_SUFFIXES:
+        return read_sphinx(path, faults)
+    if is_audio(path):
+        raise InputError(f"{path}: one audio file is not a corpus; name its folder")
+    return read_manifest(path, faults)

@@ -1,0 +1,86 @@
+"""Read references and hypotheses for scoring. No audio is needed."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from kernelasr.corpus.faults import Fault, raise_fatal
+from kernelasr.corpus.files import as_id
+from kernelasr.corpus.lines import (
+    Entry,
+    by_id,
+    id_first,
+    numbered_lines,
+    parse_seconds,
+    read_entries,
+)
+from kernelasr.corpus.manifest import is_manifest, read_records, utterances_from
+from kernelasr.corpus.reading import read_corpus
+from kernelasr.corpus.sphinx import TRN_LINE, id_last
+from kernelasr.errors import InputError
+
+# ID CHANNEL START DURATION WORD. The decimal point tells it from `ID A 1 2 B`, a string of symbols.
+CTM_LINE = re.compile(r"\S+\s+\S+\s+\d*\.?\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
+TRN_SUFFIXES = (".trn", ".transcription")
+
+
+def read_transcripts(path: str | Path) -> dict[str, str]:
+    """Text by utterance ID, from Kaldi text, trn, CTM, JSON Lines or any corpus.
+
+    Utterances of a corpus that have no transcript are left out.
+    """
+    path = Path(path)
+    if path.is_dir() and (path / "text").is_file():
+        path = path / "text"
+    is_part = path.suffix == ".transcription" and path.with_suffix(".fileids").exists()
+    if path.is_dir() or path.suffix in (".fileids", ".scp") or is_part:
+        # Commands would run only if audio were read.
+        corpus = read_corpus(path, run_commands=True)
+        texts = {u.id: u.text for u in corpus if u.text is not None}
+        if not texts:
+            raise InputError(f"{path}: holds no transcripts")
+        return texts
+    faults: list[Fault] = []
+    texts = _read_file(path, faults)
+    raise_fatal(faults)
+    return texts
+
+
+def _read_file(path: Path, faults: list[Fault]) -> dict[str, str]:
+    lines = [line for _, line in numbered_lines(path)]
+    if not lines:
+        return {}
+    if is_manifest(path) or lines[0].startswith("{"):
+        return _read_manifest(path, faults)
+    suffix = path.suffix.lower()
+    if suffix == ".ctm" or 2 * sum(bool(CTM_LINE.fullmatch(line)) for line in lines) > len(lines):
+        return _read_ctm(path, faults)
+    n_trn = sum(bool(TRN_LINE.fullmatch(line)) for line in lines)
+    split = id_last if suffix in TRN_SUFFIXES or 2 * n_trn > len(lines) else id_first
+    entries = read_entries(path, faults, split)
+    return {entry.id: entry.value for entry in entries.values()}
+
+
+def _read_manifest(path: Path, faults: list[Fault]) -> dict[str, str]:
+    records = read_records(path, faults)
+    if records and not any("text" in fields for _, fields in records):
+        raise InputError(f"{path}: holds no transcripts; name their column or key `text`")
+    if all(fields.get("id") for _, fields in records):
+        entries = (Entry(as_id(f["id"]), f["text"], source) for source, f in records if "text" in f)
+        return {entry.id: entry.value for entry in by_id(entries, faults).values()}
+    utterances = utterances_from(records, path.parent, faults)
+    return {u.id: u.text for u in utterances if u.text is not None}
+
+
+def _read_ctm(path: Path, faults: list[Fault]) -> dict[str, str]:
+    words = defaultdict(list)
+    for source, line in numbered_lines(path):
+        try:
+            key, _, start, _, word, *_ = line.split()
+            words[key].append((parse_seconds(start), word))
+        except ValueError:
+            faults.append(Fault(source, None, "expected ID CHANNEL START DURATION WORD"))
+    return {
+        key: " ".join(word for _, word in sorted(timed, key=lambda pair: pair[0]))
+        for key, timed in words.items()
+    }

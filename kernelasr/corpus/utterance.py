@@ -1,0 +1,50 @@
+"""An utterance describes a stretch of speech. Its audio is read only on request."""
+
+import subprocess
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+
+from kernelasr.errors import InputError
+from kernelasr.frontend.audio import Audio, read_audio, read_blocks
+from kernelasr.frontend.channel import telephone
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    path: Path
+    text: str | None = None  # as typed; None if there is no transcript
+    speaker: str | None = None
+    start: float = 0.0  # seconds into the file
+    end: float | None = None
+    channel: int | None = None  # counted from 0; None mixes them
+    command: str | None = None  # a shell command that writes the audio; `path` then lists it
+    telephone: bool = False
+    source: str | None = field(default=None, compare=False)  # where the transcript stands
+
+    def audio(self) -> Audio:
+        """Read the audio, or raise an InputError that names the file."""
+        audio = read_audio(self._recording(), self.start, self.end, channel=self.channel)
+        return telephone(audio) if self.telephone else audio
+
+    def seconds(self) -> float:
+        """The true length, found by decoding all of the audio in constant memory."""
+        blocks = read_blocks(self._recording(), self.start, self.end, channel=self.channel)
+        return sum((block.seconds for block in blocks), 0.0)
+
+    def over_telephone(self) -> "Utterance":
+        """A copy whose audio comes through the telephone channel."""
+        return replace(self, telephone=True)
+
+    def _recording(self) -> Path | bytes:
+        return self.path if self.command is None else _output(self.command, self.path)
+
+
+@lru_cache(maxsize=2)  # the segments of one recording follow each other
+def _output(command: str, listed_in: Path) -> bytes:
+    done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode or not done.stdout:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"{listed_in}: `{command}` failed: {said or 'it wrote no audio'}")
+    return done.stdout

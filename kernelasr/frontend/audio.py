@@ -1,0 +1,195 @@
+"""Sound as mono samples, from arrays and from any file that soundfile reads."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import ArrayLike
+
+from kernelasr.arrays import Floats
+from kernelasr.errors import InputError
+
+MIN_RATE, MAX_RATE = 4_000, 768_000
+MAX_CHANNELS = 64
+BLOCK_SECONDS = 30.0
+DEAD_CHANNEL_POWER = 1e-5  # relative to the loudest channel
+EMPTY_FILE_RATE = 16_000  # a file of no bytes states no rate
+
+SPECTRUM_SECONDS = 0.032
+SPECTRUM_MAX_FRAMES = 2_000
+MIN_SIGNAL_SECONDS = 0.1
+MIN_SPEECH_RISE_DB = 6.0  # loud frames over quiet ones; steady noise stays below it
+EMPTY_BAND_DB = 60.0  # this far under the strongest band, a band holds nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """Mono float32 samples, with full scale at 1, and their rate in Hz."""
+
+    samples: Floats
+    rate: int
+
+    @classmethod
+    def from_array(cls, array: ArrayLike, rate: int) -> "Audio":
+        """Take integer or float samples, shaped (n,), (n, channels) or (channels, n)."""
+        _check_rate(rate)
+        frames = _full_scale(np.asarray(array))
+        if frames.ndim == 2 and 0 < len(frames) < frames.shape[1]:
+            frames = frames.T
+        if frames.ndim == 1 or frames.size == 0:
+            frames = frames.reshape(-1, 1)
+        if frames.ndim != 2 or frames.shape[1] > MAX_CHANNELS:
+            raise InputError(f"samples must be shaped (n,) or (n, channels), not {frames.shape}")
+        _check_finite(frames)
+        return cls(frames @ _channel_weights([frames], frames.shape[1]), int(rate))
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def resampled(self, rate: int) -> "Audio":
+        if rate == self.rate:
+            return self
+        import soxr
+
+        return Audio(soxr.resample(self.samples, self.rate, rate), rate)
+
+
+def read_audio(
+    path: str | Path | bytes,
+    start: float = 0.0,
+    end: float | None = None,
+    *,
+    channel: int | None = None,
+) -> Audio:
+    """Read a file, or a file's bytes, from `start` to `end` in seconds, as far as it reaches.
+
+    Channels are mixed unless `channel` (counted from 0) picks one.
+    """
+    with _opened(path) as file:
+        blocks = list(_frame_blocks(file, start, end, BLOCK_SECONDS))
+        weights = _channel_weights(blocks, file.channels, channel)
+        mixed = [block @ weights for block in blocks]
+        return Audio(np.concatenate([np.zeros(0, np.float32), *mixed]), file.samplerate)
+
+
+def read_blocks(
+    path: str | Path | bytes,
+    start: float = 0.0,
+    end: float | None = None,
+    *,
+    channel: int | None = None,
+    seconds: float = BLOCK_SECONDS,
+) -> Iterator[Audio]:
+    """The samples of `read_audio`, `seconds` at a time, in constant memory."""
+    with _opened(path) as file:
+        first_pass = _frame_blocks(file, start, end, seconds)  # mono never starts it
+        weights = _channel_weights(first_pass, file.channels, channel)
+    with _opened(path) as file:
+        for block in _frame_blocks(file, start, end, seconds):
+            yield Audio(block @ weights, file.samplerate)
+
+
+def bandwidth(audio: Audio) -> float | None:
+    """The highest frequency in Hz that holds sound, or None if there is too little to tell."""
+    size = round(SPECTRUM_SECONDS * audio.rate)
+    n_frames = len(audio.samples) // size
+    if audio.seconds < MIN_SIGNAL_SECONDS:
+        return None
+    frames = audio.samples[: n_frames * size].reshape(n_frames, size)
+    frames = frames[:: -(-n_frames // SPECTRUM_MAX_FRAMES)].astype(np.float64)
+    frames -= frames.mean(axis=1, keepdims=True)
+    power = (np.abs(np.fft.rfft(frames * np.blackman(size))) ** 2).mean(axis=0)
+    if not power.any():
+        return None
+    heard = np.flatnonzero(power > power.max() * 10 ** (-EMPTY_BAND_DB / 10))
+    return float(heard[-1] * audio.rate / size)
+
+
+@contextmanager
+def _opened(path: str | Path | bytes) -> Iterator[soundfile.SoundFile]:
+    """Open a sound file. Whatever goes wrong, also inside the block, names the file."""
+    name = "the audio" if isinstance(path, bytes) else path
+    try:
+        with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as stream:
+            if not stream.seekable():  # a pipe
+                stream = io.BytesIO(stream.read())
+            if stream.seek(0, io.SEEK_END) == 0:
+                stream = io.BytesIO()
+                soundfile.write(stream, [], EMPTY_FILE_RATE, format="WAV")
+            stream.seek(0)
+            with soundfile.SoundFile(stream) as file:
+                _check_rate(file.samplerate)
+                yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{name}: not readable as audio ({error.error_string})") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    except (ValueError, TypeError) as error:  # soundfile's TypeError: a file with no header
+        raise InputError(f"{name}: {error}") from None
+
+
+def _frame_blocks(
+    file: soundfile.SoundFile, start: float, end: float | None, seconds: float
+) -> Iterator[Floats]:
+    """Blocks shaped (n, channels). Reading until the data ends trusts no length in a header."""
+    if not 0 <= start <= (np.inf if end is None else end):
+        raise InputError(f"{start} s to {end} s is not a stretch of time")
+    length = file.frames / file.samplerate
+    position = round(min(start, length) * file.samplerate)
+    stop = file.frames if end is None else round(min(end, length) * file.samplerate)
+    if 0 < position < stop:
+        if file.seekable():
+            file.seek(position)
+        else:
+            file.read(position, "int16")
+    size = max(1, round(seconds * file.samplerate))
+    while position < stop:
+        block = file.read(min(size, stop - position), "float32", always_2d=True)
+        if len(block) == 0:
+            return
+        _check_finite(block)
+        position += len(block)
+        yield block
+
+
+def _channel_weights(blocks: Iterable[Floats], n_channels: int, only: int | None = None) -> Floats:
+    """Weights that average the live channels, turning over any that would cancel the loudest."""
+    if only is not None:
+        if not 0 <= only < n_channels:
+            raise InputError(f"there is no channel {only}; the channels are 0 to {n_channels - 1}")
+        return np.eye(n_channels, dtype=np.float32)[only]
+    if n_channels == 1:
+        return np.ones(1, np.float32)
+    scatter = np.zeros((n_channels, n_channels))
+    for block in blocks:
+        centred = block - block.mean(axis=0, dtype=np.float64)
+        scatter += centred.T @ centred
+    power = scatter.diagonal()
+    live = power >= DEAD_CHANNEL_POWER * power.max()
+    signs = np.where(scatter[power.argmax()] < 0, -1, 1)
+    return (signs * live / live.sum()).astype(np.float32)
+
+
+def _full_scale(array: Floats) -> Floats:
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"samples must be integers or floats, not {array.dtype}")
+    if array.dtype.kind == "f":
+        return array.astype(np.float32, copy=False)
+    # No sound card gives 64 bits: such integers come from a Python list of 16-bit values.
+    half_range = 2.0 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
+    return array.astype(np.float32) / half_range - (array.dtype.kind == "u")
+
+
+def _check_rate(rate: int) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"a sample rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE} Hz")
+
+
+def _check_finite(samples: Floats) -> None:
+    if not np.isfinite(samples).all():
+        raise InputError("the samples hold NaN or infinity")
