@@ -1,6 +1,9 @@
 """The form in which n-grams and patterns reach the search."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from kernelasr.arrays import Floats, Ints
 
@@ -20,3 +23,21 @@ class Grammar:
     backoff: Ints  # (n_states,) int32
     backoff_score: Floats  # (n_states,) float32
     final_score: Floats  # (n_states,) float32, back-off included; -inf where no sentence ends
+
+    def score(self, word_numbers: Iterable[int]) -> float:
+        """The log score of a whole sentence, -inf if it is forbidden."""
+        state, total = 0, 0.0
+        for word in word_numbers:
+            while (arc := self._arc(state, word)) is None:
+                if self.backoff[state] < 0:
+                    return -np.inf
+                total += float(self.backoff_score[state])
+                state = self.backoff[state]
+            total += float(self.scores[arc])
+            state = self.targets[arc]
+        return total + float(self.final_score[state])
+
+    def _arc(self, state: int, word: int) -> int | None:
+        first, end = self.offsets[state : state + 2]
+        arc = first + self.words[first:end].searchsorted(word)
+        return arc if arc < end and self.words[arc] == word else None

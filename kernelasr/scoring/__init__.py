@@ -1,1 +1,22 @@
-"""Error rates, intervals and paired tests."""
+"""Error rates, their intervals and paired tests, and the calibration of confidences."""
+
+from kernelasr.scoring.alignment import Errors, WordErrors, word_errors
+from kernelasr.scoring.statistics import (
+    bootstrap_interval,
+    ceps,
+    expected_calibration_error,
+    paired_test,
+)
+from kernelasr.scoring.transcripts import Score, score
+
+__all__ = [
+    "Errors",
+    "Score",
+    "WordErrors",
+    "bootstrap_interval",
+    "ceps",
+    "expected_calibration_error",
+    "paired_test",
+    "score",
+    "word_errors",
+]

@@ -1,0 +1,71 @@
+"""KenLM, which brings large and binary n-grams to rescoring."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from kernelasr.errors import InputError
+from kernelasr.language.arpa import LN_10, MARKS, UNKNOWN
+from kernelasr.language.text import fold
+
+_MAGIC = b"mmap lm "
+
+
+class KenLM:
+    """Scores sentences as `NGram` does. It cannot list its n-grams, so it makes no grammar."""
+
+    def __init__(self, path: str | Path) -> None:
+        try:
+            import kenlm
+        except ImportError:
+            raise InputError(f"{path} needs KenLM: pip install 'kernelasr[kenlm]'") from None
+        config = kenlm.Config()
+        config.show_progress = False
+        config.arpa_complain = kenlm.ARPALoadComplain.NONE
+        try:
+            with _without_standard_error():
+                self._model = kenlm.Model(str(path), config)
+        except (OSError, UnicodeError):
+            raise InputError(f"KenLM cannot read {path}: it is damaged or too new") from None
+
+    @staticmethod
+    def is_binary(path: str | Path) -> bool:
+        try:
+            if not Path(path).is_file():  # a look into a pipe would use up its start
+                return False
+            with Path(path).open("rb") as file:
+                return file.read(len(_MAGIC)) == _MAGIC
+        except OSError:
+            return False
+
+    @property
+    def order(self) -> int:
+        return int(self._model.order)
+
+    def score(self, words: Sequence[str]) -> float:
+        """The log probability of a sentence, its end included."""
+        return float(self._model.score(" ".join(map(self._spelling, words)))) * LN_10
+
+    def missing(self, words: Iterable[str]) -> tuple[str, ...]:
+        """Those of `words` that the model lacks, each once."""
+        return tuple(w for w in dict.fromkeys(words) if self._spelling(w) == MARKS[UNKNOWN])
+
+    def _spelling(self, word: str) -> str:
+        forms = (word, fold(word), word.lower(), word.upper(), word.capitalize())
+        return next((form for form in forms if form in self._model), MARKS[UNKNOWN])
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    """KenLM warns of a missing <unk> from C++, and its Python settings cannot stop that."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

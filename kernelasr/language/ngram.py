@@ -1,0 +1,184 @@
+"""Back-off n-gram language models."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kernelasr.arrays import Ints
+from kernelasr.errors import InputError
+from kernelasr.language.arpa import (
+    END,
+    LN_10,
+    MARKS,
+    MAX_ORDER,
+    NEVER,
+    START,
+    UNKNOWN,
+    Table,
+    read_arpa,
+    write_arpa,
+)
+from kernelasr.language.estimate import kneser_ney
+from kernelasr.language.grammar import Grammar
+from kernelasr.language.kenlm_model import KenLM
+from kernelasr.language.text import fold
+from kernelasr.language.trie import Trie
+
+CLOSED_VOCABULARY_SCORE = -100 * LN_10  # KenLM's score for a word outside a file with no <unk>
+
+
+@dataclass(frozen=True, eq=False)
+class NGram:
+    """An n-gram model. Words match in any letter case, and scores are natural logs.
+
+    A word that the model lacks is scored as `<unk>`. In a model made by `estimate` or `flat` that
+    is as likely as the average word, so a word added to the lexicon later can be recognised. A file
+    without `<unk>` has a closed vocabulary, which `with_words` extends.
+    """
+
+    vocabulary: tuple[str, ...]  # the marks, then the words
+    trie: Trie
+    lists_unknown: bool  # whether <unk> has a share of the probabilities, and so is written
+
+    @classmethod
+    def read(cls, path: str | Path) -> "NGram":
+        """Read an ARPA file, which may be gzipped."""
+        if KenLM.is_binary(path):
+            raise InputError(f"{path} is a KenLM binary, which can only rescore: give an ARPA file")
+        vocabulary, tables = read_arpa(path)
+        try:
+            return cls._of(vocabulary, tables, CLOSED_VOCABULARY_SCORE)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def estimate(
+        cls,
+        sentences: Iterable[Sequence[str]],
+        order: int = 2,
+        vocabulary: Iterable[str] | None = None,
+    ) -> "NGram":
+        """A smoothed model of `sentences`, over their words and those of `vocabulary`."""
+        if not 1 <= order <= MAX_ORDER:
+            raise InputError(f"an n-gram's order is from 1 to {MAX_ORDER}, not {order}")
+        texts = [text.split() if isinstance(text, str) else text for text in sentences]
+        words = _with_marks([*(vocabulary or ()), *sorted({w for text in texts for w in text})])
+        numbers = {fold(word): number for number, word in enumerate(words)}
+        numbered = [[n for w in text if (n := numbers[fold(w)]) >= len(MARKS)] for text in texts]
+        return cls._of(words, kneser_ney(numbered, order, len(words)), _average_score(words))
+
+    @classmethod
+    def flat(cls, words: Iterable[str]) -> "NGram":
+        """Every word, and the end of the sentence, equally likely."""
+        return cls.estimate([], 1, words)
+
+    @classmethod
+    def _of(cls, vocabulary: Sequence[str], tables: list[Table], unknown_score: float) -> "NGram":
+        """Supplies the marks that the unigrams lack."""
+        listed = set(tables[0].grams[:, 0].tolist())
+        defaults = {START: NEVER, END: 0.0, UNKNOWN: unknown_score}
+        absent = {mark: score for mark, score in defaults.items() if mark not in listed}
+        trie = Trie.of([_with_unigrams(tables[0], absent), *tables[1:]])
+        return cls(tuple(vocabulary), trie, UNKNOWN in listed)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.vocabulary[len(MARKS) :]
+
+    @property
+    def order(self) -> int:
+        return len(self.trie.levels)
+
+    def score(self, words: Sequence[str]) -> float:
+        """The log probability of a sentence, its end included."""
+        sentence = np.array([[START, *map(self._number, words), END]])
+        return float(self.trie.word_scores(sentence)[0, 1:].sum())
+
+    def missing(self, words: Iterable[str]) -> tuple[str, ...]:
+        """Those of `words` that the model lacks, each once."""
+        return tuple(word for word in dict.fromkeys(words) if self._number(word) == UNKNOWN)
+
+    def grammar(self, words: Sequence[str]) -> Grammar:
+        """The same scores as an automaton over the positions in `words`."""
+        return self.trie.grammar(np.array([self._number(word) for word in words], int))
+
+    def with_words(self, words: Iterable[str]) -> "NGram":
+        """A copy in which each of `words` that was missing is as likely as the average word."""
+        added = _with_marks(self.missing(words))[len(MARKS) :]
+        vocabulary = (*self.vocabulary, *added)
+        new = dict.fromkeys(
+            range(len(self.vocabulary), len(vocabulary)), _average_score(vocabulary)
+        )
+        unigrams, *longer = self.trie.tables()
+        trie = Trie.of([_with_unigrams(unigrams, new), *longer])
+        return NGram(vocabulary, trie, self.lists_unknown)
+
+    def write(self, path: str | Path) -> None:
+        """Write an ARPA file, gzipped if the name ends in .gz."""
+        unigrams, *longer = self.trie.tables()
+        if not self.lists_unknown:
+            unigrams = Table(*(np.delete(column, UNKNOWN, axis=0) for column in unigrams))
+        write_arpa(path, self.vocabulary, [unigrams, *longer])
+
+    def to_arrays(self) -> dict[str, Ints]:
+        """The model as numeric arrays, for a model file."""
+        return {
+            "vocabulary": np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8),
+            "lists_unknown": np.array(self.lists_unknown),
+            "keys": self.trie.keys,
+            "scores": self.trie.scores,
+            "backoffs": self.trie.backoffs,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Ints]) -> "NGram":
+        try:
+            vocabulary = tuple(arrays["vocabulary"].tobytes().decode().split("\n"))
+            trie = Trie(len(vocabulary), arrays["keys"], arrays["scores"], arrays["backoffs"])
+            if vocabulary[: len(MARKS)] == MARKS and trie.is_sound():
+                return cls(vocabulary, trie, bool(arrays["lists_unknown"]))
+        except (KeyError, ValueError):
+            pass
+        raise InputError("the stored language model is damaged")
+
+    def _number(self, word: str) -> int:
+        number = self._numbers.get(word)
+        return self._numbers.get(fold(word), UNKNOWN) if number is None else number
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """An exact spelling wins where a model has several that differ only in case."""
+        exact = {word: number for number, word in enumerate(self.words, len(MARKS))}
+        return {fold(word): number for word, number in reversed(exact.items())} | exact
+
+
+def read_language_model(path: str | Path) -> NGram | KenLM:
+    """A model for rescoring: KenLM's if it is installed and takes the file, otherwise ours."""
+    try:
+        return KenLM(path)
+    except InputError:
+        if KenLM.is_binary(path):
+            raise
+    return NGram.read(path)
+
+
+def _with_marks(words: Iterable[str]) -> list[str]:
+    """The marks, then the first spelling of each word."""
+    spellings: dict[str, str] = {}
+    for word in (*MARKS, *words):
+        if word.split() != [word]:
+            raise InputError(f"{word!r} is not one word")
+        spellings.setdefault(fold(word), word)
+    return list(spellings.values())
+
+
+def _average_score(vocabulary: Sequence[str]) -> float:
+    return -float(np.log(len(vocabulary) - len(MARKS) + 1))  # the words and the sentence's end
+
+
+def _with_unigrams(unigrams: Table, scores: Mapping[int, float]) -> Table:
+    grams = np.array(list(scores), int).reshape(-1, 1)
+    return unigrams.extended(grams, np.array(list(scores.values())))

@@ -1,0 +1,105 @@
+"""The errors of a whole set of hypotheses."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from kernelasr.errors import InputError
+from kernelasr.scoring.alignment import Errors, Text, WordErrors, word_errors
+from kernelasr.scoring.statistics import bootstrap_interval, ceps, error_rate, paired_test
+
+
+@dataclass(frozen=True)
+class Score(Errors):
+    """Counts pooled over utterances. Characters include one space between words."""
+
+    character_errors: int
+    characters: int
+    utterances: dict[str, WordErrors]
+    missing: tuple[str, ...]  # references with no hypothesis: their words count as deletions
+    extra: tuple[str, ...]  # hypotheses with no reference: they are not scored
+
+    @property
+    def cer(self) -> float:
+        return error_rate(self.character_errors, self.characters)
+
+    def confusions(self, n: int | None = 10) -> list[tuple[str, str, int]]:
+        """The commonest substitutions: the word said, the word heard and how often."""
+        counts = Counter(
+            (said, heard)
+            for utterance in self.utterances.values()
+            for said, heard in utterance.pairs
+            if said and heard and said != heard
+        )
+        ranked = sorted(counts, key=lambda pair: (-counts[pair], pair))
+        return [(*pair, counts[pair]) for pair in ranked[:n]]
+
+    def interval(
+        self, speakers: Mapping[str, str] | None = None, *, level: float = 0.95
+    ) -> tuple[float, float]:
+        """A bootstrap interval of the WER. `speakers` maps utterance IDs to their speakers."""
+        return bootstrap_interval(*self._by_speaker(speakers), level=level)
+
+    def p_value(self, other: "Score", speakers: Mapping[str, str] | None = None) -> float:
+        """The paired test of this system against another on the same utterances."""
+        if self.utterances.keys() != other.utterances.keys():
+            raise InputError("a paired test needs both systems scored on the same utterances")
+        return paired_test(self._by_speaker(speakers)[0], other._by_speaker(speakers)[0])
+
+    def summary(self, seconds: float | None = None) -> dict[str, Any]:
+        """The totals for JSON, where an infinite rate is None. CEPS needs the audio's duration."""
+        rates = {"wer": self.wer, "cer": self.cer}
+        if seconds is not None:
+            rates["ceps"] = ceps(self.character_errors, self.characters, seconds)
+        return {
+            "errors": self.errors,
+            "words": self.words,
+            **{name: rate if math.isfinite(rate) else None for name, rate in rates.items()},
+            "substitutions": self.substitutions,
+            "deletions": self.deletions,
+            "insertions": self.insertions,
+            "character_errors": self.character_errors,
+            "characters": self.characters,
+            "utterances": len(self.utterances),
+            "missing": list(self.missing),
+            "extra": list(self.extra),
+        }
+
+    def _by_speaker(self, speakers: Mapping[str, str] | None) -> tuple[list[int], list[int]]:
+        """Errors and words. With only one speaker to resample, the utterances stand in."""
+        names = sorted(self.utterances)
+        groups = [(speakers or {}).get(name) or (name,) for name in names]
+        errors: Counter[object] = Counter()
+        words: Counter[object] = Counter()
+        for name, group in zip(names, groups if len(set(groups)) > 1 else names, strict=True):
+            errors[group] += self.utterances[name].errors
+            words[group] += self.utterances[name].words
+        return list(errors.values()), list(words.values())
+
+
+def score(
+    references: Mapping[str, Text],
+    hypotheses: Mapping[str, Text],
+    equivalences: Mapping[str, str] | None = None,
+) -> Score:
+    """Score hypotheses against the references of the same ID, in any letter case."""
+    from rapidfuzz.distance import Levenshtein
+
+    utterances = {
+        name: word_errors(reference, hypotheses.get(name, ""), equivalences)
+        for name, reference in references.items()
+    }
+    aligned = utterances.values()
+    return Score(
+        substitutions=sum(each.substitutions for each in aligned),
+        deletions=sum(each.deletions for each in aligned),
+        insertions=sum(each.insertions for each in aligned),
+        words=sum(each.words for each in aligned),
+        character_errors=sum(Levenshtein.distance(e.reference, e.hypothesis) for e in aligned),
+        characters=sum(len(each.reference) for each in aligned),
+        utterances=utterances,
+        missing=tuple(name for name in references if name not in hypotheses),
+        extra=tuple(name for name in hypotheses if name not in references),
+    )
