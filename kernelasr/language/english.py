@@ -53,8 +53,9 @@ PRONUNCIATIONS = {
     "NINE": ["N AY N"],
 }
 
-VOWELS = frozenset("AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX EL EM EN".split())
-CONSONANTS = frozenset("B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split())
+_VOWELS = "AA AE AH AO AW AX AXR AY EH EL EM EN ER EY IH IX IY OW OY UH UW UX"
+_CONSONANTS = "B CH D DH DX F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"
+VOWELS, CONSONANTS = frozenset(_VOWELS.split()), frozenset(_CONSONANTS.split())
 
 
 def arpabet(phone: str) -> str | None:

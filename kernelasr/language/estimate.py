@@ -43,7 +43,7 @@ def kneser_ney(sentences: Sequence[Sequence[int]], order: int, n_words: int) -> 
 
         settings = max(
             product(DISCOUNTS, STRENGTHS),
-            key=lambda pair: count @ np.log(_smooth(*without_one, shorter_left_out, *pair)),  # noqa: B023
+            key=lambda pair: count @ np.log(_smooth(*without_one, shorter_left_out, *pair)),
         )
         left_out = _smooth(*without_one, shorter_left_out, *settings)
         probability = _smooth(count, total, distinct, probability[suffix], *settings)

@@ -75,7 +75,7 @@ def _words(text: Text, same: Mapping[str, str]) -> list[str]:
 
 
 def _normal(word: str) -> str:
-    """Upper case, one character at a time, so that ß stays one character and ı stays unlike i."""
+    """Upper case, but for characters such as ß that it would turn into others."""
     if word.isascii():
         return word.upper()
     lower = unicodedata.normalize("NFKC", word).replace("’", "'").lower().replace("ς", "σ")
