@@ -1,4 +1,4 @@
-"""What can be wrong with a corpus. Faults are collected, so that a user sees all of them at once."""
+"""What can be wrong with a corpus. Faults are collected, so that a user sees them all at once."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

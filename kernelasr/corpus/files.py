@@ -1,6 +1,7 @@
 """Finding audio files, and naming utterances after them."""
 
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,13 +10,15 @@ from pathlib import Path
 from kernelasr.errors import InputError
 
 # .m4a and its kin are listed so that they are reported as unreadable, not passed over.
-AUDIO_SUFFIXES = frozenset(
-    [".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".w64", ".rf64", ".voc", ".ircam", ".sf", ".avr", ".paf", ".pvf", ".svx", ".8svx", ".sds", ".wve", ".m4a", ".aac", ".wma", ".webm", ".amr"]
+AUDIO_SUFFIX = re.compile(
+    r"\.(wave?|flac|og[ga]|opus|mp3|sph|nist|aif[fc]?|au|snd|caf|w64|rf64|voc|ircam|sf|avr|paf|pvf"
+    r"|8?svx|sds|wve|m4a|aac|wma|webm|amr)",
+    re.IGNORECASE,
 )
 
 
 def is_audio(name: str | Path) -> bool:
-    return Path(name).suffix.lower() in AUDIO_SUFFIXES
+    return bool(AUDIO_SUFFIX.fullmatch(Path(name).suffix))
 
 
 def is_file(path: Path) -> bool:

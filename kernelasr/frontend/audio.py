@@ -19,11 +19,15 @@ BLOCK_SECONDS = 30.0
 DEAD_CHANNEL_POWER = 1e-5  # relative to the loudest channel
 EMPTY_FILE_RATE = 16_000  # a file of no bytes states no rate
 
+NARROW_BAND_HZ = 5_000.0  # 8 kHz speech stays under it, even after a leaky resampler
 SPECTRUM_SECONDS = 0.032
 SPECTRUM_MAX_FRAMES = 2_000
-MIN_SIGNAL_SECONDS = 0.1
-MIN_SPEECH_RISE_DB = 6.0  # loud frames over quiet ones; steady noise stays below it
-EMPTY_BAND_DB = 60.0  # this far under the strongest band, a band holds nothing
+BINS_PER_BAND = 4  # 125 Hz
+MIN_SIGNAL_SECONDS = 0.15
+MIN_SPEECH_RISE_DB = 3.0  # of loud frames over quiet ones; a steady hiss or hum has less
+# A band is empty when it lies EMPTY_DB under the strongest, or FAINT_DB under it and also within
+# FLOOR_DB of the weakest: that is the flat noise left by rounding quiet or companded samples.
+EMPTY_DB, FAINT_DB, FLOOR_DB = 55.0, 40.0, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,19 +99,27 @@ def read_blocks(
 
 
 def bandwidth(audio: Audio) -> float | None:
-    """The highest frequency in Hz that holds sound, or None if there is too little to tell."""
-    size = round(SPECTRUM_SECONDS * audio.rate)
-    n_frames = len(audio.samples) // size
+    """The highest frequency in Hz that holds sound, whatever the sample rate.
+
+    None if there is too little signal to tell: silence, a steady noise, or a mere instant.
+    """
     if audio.seconds < MIN_SIGNAL_SECONDS:
         return None
+    size = round(SPECTRUM_SECONDS * audio.rate)
+    n_frames = len(audio.samples) // size
     frames = audio.samples[: n_frames * size].reshape(n_frames, size)
     frames = frames[:: -(-n_frames // SPECTRUM_MAX_FRAMES)].astype(np.float64)
     frames -= frames.mean(axis=1, keepdims=True)
-    power = (np.abs(np.fft.rfft(frames * np.blackman(size))) ** 2).mean(axis=0)
-    if not power.any():
+    energy = (frames**2).sum(axis=1)
+    if energy.max() <= np.quantile(energy, 0.1) * 10 ** (MIN_SPEECH_RISE_DB / 10):
         return None
-    heard = np.flatnonzero(power > power.max() * 10 ** (-EMPTY_BAND_DB / 10))
-    return float(heard[-1] * audio.rate / size)
+    power = (np.abs(np.fft.rfft(frames * np.blackman(size))[:, 1:]) ** 2).mean(axis=0)
+    bands = power[: len(power) // BINS_PER_BAND * BINS_PER_BAND].reshape(-1, BINS_PER_BAND)
+    level = 10 * np.log10(bands.mean(axis=1) + np.finfo(float).tiny)
+    level -= level.max()
+    threshold = np.clip(level.min() + FLOOR_DB, -EMPTY_DB, -FAINT_DB)
+    n_heard = np.flatnonzero(level > threshold)[-1] + 1
+    return float(n_heard * BINS_PER_BAND * audio.rate / size)
 
 
 @contextmanager

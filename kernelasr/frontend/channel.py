@@ -23,10 +23,15 @@ def telephone(audio: Audio) -> Audio:
     narrow = audio.resampled(TELEPHONE_RATE)
     if not narrow.samples.any():
         return narrow
-    delay = FILTER_TAPS // 2
-    filtered = np.convolve(narrow.samples, _band_pass())[delay:-delay]
+    filtered = band_pass(narrow.samples)
     scale = max(np.abs(filtered).max() / LINE_PEAK, np.finfo(np.float32).tiny)
     return Audio(mu_law(filtered / scale) * scale, TELEPHONE_RATE)
+
+
+def band_pass(samples: Floats) -> Floats:
+    """Keep the telephone band of 8 kHz samples, without delay."""
+    delay = FILTER_TAPS // 2
+    return np.convolve(samples, _taps())[delay:-delay]
 
 
 def mu_law(samples: Floats) -> Floats:
@@ -38,7 +43,7 @@ def mu_law(samples: Floats) -> Floats:
 
 
 @cache
-def _band_pass() -> Floats:
+def _taps() -> Floats:
     """A windowed difference of two ideal low-pass filters."""
     low, high = (2 * hertz / TELEPHONE_RATE for hertz in PASS_BAND_HZ)
     lag = np.arange(FILTER_TAPS) - FILTER_TAPS // 2

@@ -1,0 +1,71 @@
+"""Find everything that would spoil training, before any of it starts."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from kernelasr.corpus.faults import Fault, raise_fatal
+from kernelasr.corpus.reading import scan_corpus
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.language.lexicon import Lexicon
+from kernelasr.parallel import each
+
+MIN_PHONE_SECONDS = 0.03  # three states of one 10 ms frame each
+MAX_SECONDS = 120.0  # alignment needs memory for frames times states
+
+
+def check_corpus(
+    path: str | Path, lexicon: Lexicon | None = None, *, run_commands: bool = False
+) -> list[Fault]:
+    """Every fault of a corpus that is meant for training: in its lists, audio and transcripts."""
+    utterances, faults = scan_corpus(path, run_commands=run_commands)
+    return faults + check_utterances(utterances, lexicon)
+
+
+def check_utterances(
+    utterances: Sequence[Utterance], lexicon: Lexicon | None = None
+) -> list[Fault]:
+    """Decode all audio and look up all words. The default lexicon is the one training builds."""
+    if lexicon is None:
+        lexicon = Lexicon.for_transcripts([u.text for u in utterances if u.text])
+    return [fault for found in each(partial(_check, lexicon), utterances) for fault in found]
+
+
+def usable(utterances: Iterable[Utterance], faults: Sequence[Fault]) -> list[Utterance]:
+    """The utterances that no fault rules out. Raises if a fault is fatal or if none is left."""
+    raise_fatal(faults)
+    ruled_out = {fault.utterance for fault in faults}
+    kept = [utterance for utterance in utterances if utterance.id not in ruled_out]
+    if not kept:
+        example = f", for faults such as {faults[0]}" if faults else ""
+        raise InputError(f"no utterance can be used{example}")
+    return kept
+
+
+def _check(lexicon: Lexicon, utterance: Utterance) -> list[Fault]:
+    faults = []
+
+    def report(message: str, *, fatal: bool = False) -> None:
+        faults.append(Fault(utterance.source or utterance.path, utterance.id, message, fatal))
+
+    words = lexicon.split(utterance.text or "")
+    if not words:
+        report("no transcript" if utterance.text is None else "the transcript has no words")
+    for word in dict.fromkeys(words):
+        if word not in lexicon:
+            report(f"the lexicon lacks the word {word}", fatal=True)
+    try:
+        seconds = utterance.seconds()
+    except InputError as error:
+        return [*faults, Fault.from_error(error, utterance.path, utterance.id, fatal=False)]
+    n_phones = sum(min(map(len, lexicon.pronunciations.get(word, [()]))) for word in words)
+    needed = n_phones * MIN_PHONE_SECONDS
+    if seconds == 0:
+        after = f" after {utterance.start:g} s" if utterance.start else ""
+        report(f"{utterance.path} holds no audio{after}")
+    elif seconds < needed:
+        report(f"the transcript needs at least {needed:.2f} s, and the audio has {seconds:.2f} s")
+    elif seconds > MAX_SECONDS:
+        report(f"{seconds:.1f} s is over the limit of {MAX_SECONDS:.0f} s; cut it into segments")
+    return faults
