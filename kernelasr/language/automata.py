@@ -15,7 +15,7 @@ from kernelasr.errors import InputError
 from kernelasr.language.regex import SYMBOLS, Anchor, Choice, Node, Repeat
 
 MAX_STATES = 50_000
-MAX_STEPS = 1_000_000  # arcs visited while making a regular expression deterministic
+MAX_STEPS = 5_000_000  # arcs visited while making a regular expression deterministic
 
 # An arc's label is the letters and digits that it allows, or one separator, or nothing.
 Arc = tuple[str, int]
@@ -97,7 +97,7 @@ def from_strings(strings: Iterable[str]) -> Written:
     states: dict[tuple[Arc, ...], int] = {(): end}
     unfinished: list[list[Arc]] = [[]]  # the arcs of each state along the latest string
     for previous, string in pairwise(["", *sorted(strings), ""]):
-        shared = len(commonprefix([previous, string]))
+        shared = len(commonprefix([previous, string]))  # noqa: RUF071 (these are not paths)
         for character in reversed(previous[shared:]):
             target = states.setdefault(tuple(unfinished.pop()), len(states))
             unfinished[-1].append((character, target))

@@ -66,7 +66,7 @@ class Pattern:
         for number, word in enumerate(words):
             if meanings := _MEANINGS.get(word.upper()):
                 says[SYMBOLS.index("O" if "O" in meanings else meanings), number] = True
-        usable = says.any(1)[spoken.sounds]
+        usable = np.isin(spoken.sounds, np.nonzero(says)[0])
         if not usable.all():
             unsayable = [SPOKEN[SYMBOLS[sound]][0] for sound in np.unique(spoken.sounds[~usable])]
             alive = _can_finish(spoken.sources[usable], spoken.targets[usable], spoken.final)
@@ -130,7 +130,8 @@ def literal(words: Sequence[str]) -> str:
     """Words as they are written with no pattern: CODE A B OH ONE gives `CODE AB01`."""
     parts: list[str] = []
     for are_symbols, run in groupby(words, lambda word: word.upper() in _MEANINGS):
-        parts += ["".join(_MEANINGS[word.upper()][0] for word in run)] if are_symbols else run
+        written = [_MEANINGS[word.upper()][0] if are_symbols else word for word in run]
+        parts.append(("" if are_symbols else " ").join(written))
     return " ".join(parts)
 
 

@@ -150,5 +150,5 @@ def _base(letter: str) -> str:
 def _is_digraph(first: _Sound, second: _Sound) -> bool:
     """Latin vowels in a row make one nucleus, and H joins the consonant that it changes."""
     if first.sonority == second.sonority == Sonority.VOWEL:
-        return first.name.isascii() and second.name.isascii()
+        return second.name.isascii()
     return second.name == "h" and first.name in set("cgkpstwz")

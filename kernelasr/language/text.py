@@ -36,7 +36,7 @@ def read_lines(path: str | Path) -> Iterator[tuple[int, str]]:
 def fold(word: str) -> str:
     """What a word's spellings in any letter case and Unicode form have in common."""
     plain = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY)
-    return unicodedata.normalize("NFKC", plain.casefold())
+    return unicodedata.normalize("NFKC", plain.casefold()).replace(" ", "")  # ligatures hide spaces
 
 
 def is_word_character(character: str) -> bool:
