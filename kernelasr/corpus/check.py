@@ -1,6 +1,8 @@
 """Find everything that would spoil training, before any of it starts."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from kernelasr.parallel import each
 
 MIN_PHONE_SECONDS = 0.03  # three states of one 10 ms frame each
 MAX_SECONDS = 120.0  # alignment needs memory for frames times states
+MAX_OVERSHOOT_SECONDS = 0.5  # of a segment past the end of its recording, as in Kaldi
 
 
 def check_corpus(
@@ -55,8 +58,9 @@ def _check(lexicon: Lexicon, utterance: Utterance) -> list[Fault]:
     for word in dict.fromkeys(words):
         if word not in lexicon:
             report(f"the lexicon lacks the word {word}", fatal=True)
+    end = math.inf if utterance.end is None else utterance.end
     try:
-        seconds = utterance.seconds()
+        seconds = replace(utterance, end=min(end, utterance.start + MAX_SECONDS + 1)).seconds()
     except InputError as error:
         return [*faults, Fault.from_error(error, utterance.path, utterance.id, fatal=False)]
     n_phones = sum(min(map(len, lexicon.pronunciations.get(word, [()]))) for word in words)
@@ -67,5 +71,7 @@ def _check(lexicon: Lexicon, utterance: Utterance) -> list[Fault]:
     elif seconds < needed:
         report(f"the transcript needs at least {needed:.2f} s, and the audio has {seconds:.2f} s")
     elif seconds > MAX_SECONDS:
-        report(f"{seconds:.1f} s is over the limit of {MAX_SECONDS:.0f} s; cut it into segments")
+        report(f"longer than the limit of {MAX_SECONDS:.0f} s; cut it into segments")
+    elif utterance.start + seconds + MAX_OVERSHOOT_SECONDS < end < math.inf:
+        report(f"it ends at {end:g} s, and the recording at {utterance.start + seconds:.2f} s")
     return faults

@@ -15,6 +15,11 @@ AUDIO_SUFFIX = re.compile(
     r"|8?svx|sds|wve|m4a|aac|wma|webm|amr)",
     re.IGNORECASE,
 )
+NOT_A_SPEAKER = re.compile(
+    r"wave?s?|flac|mp3|audios?|speech|clips|recordings|data|train(ing)?|test(ing)?|dev|eval"
+    r"|val(id(ation)?)?",
+    re.IGNORECASE,
+)
 
 
 def is_audio(name: str | Path) -> bool:
@@ -67,7 +72,7 @@ def file_ids(paths: Sequence[Path]) -> list[str]:
     namesakes = defaultdict(list)
     for path in dict.fromkeys(paths):
         namesakes[as_id(path.stem)].append(path)
-    wanted = {}
+    wanted: dict[Path, str] = {}
     for group in namesakes.values():
         wanted.update(zip(group, _shortest_names(group), strict=True))
     uses: Counter[str] = Counter()

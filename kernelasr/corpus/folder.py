@@ -6,23 +6,17 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from kernelasr.corpus.faults import Fault
-from kernelasr.corpus.files import as_id, file_ids, files_under, is_audio
+from kernelasr.corpus.files import NOT_A_SPEAKER, as_id, file_ids, files_under, is_audio
 from kernelasr.corpus.lines import read_text
-from kernelasr.corpus.manifest import is_manifest, read_records, utterances_from
+from kernelasr.corpus.manifest import JSON_SUFFIXES, is_manifest, read_records, utterances_from
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
+from kernelasr.language.english import PRONUNCIATIONS
 
 TRANSCRIPT_SUFFIXES = (".txt", ".lab")  # best first
 NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?|changelog", re.IGNORECASE)
-NOT_A_SPEAKER = re.compile(
-    r"wave?s?|flac|mp3|audios?|speech|clips|recordings|data|train(ing)?|test(ing)?|dev|eval"
-    r"|val(id(ation)?)?",
-    re.IGNORECASE,
-)
-# OGI Alphadigits names a file by its call and prompt, groups many calls in one folder, and marks
-# noises in angle brackets.
+# OGI Alphadigits names a file by its call and prompt, and puts many calls in one folder.
 OGI_STEM = re.compile(r"(?P<call>AD-?\d+)\.?p\d+", re.IGNORECASE)
-OGI_TAG = re.compile(r"<[^<>]*>")
 
 
 def read_folder(folder: Path, faults: list[Fault]) -> list[Utterance]:
@@ -53,7 +47,7 @@ def _read_own_manifest(folder: Path, faults: list[Fault]) -> list[Utterance]:
             faults.append(Fault.from_error(error, path, fatal=False))
             continue
         # Transcription results saved into the folder have text too, but are no reference.
-        is_json = path.suffix.lower().startswith((".json", ".ndjson"))
+        is_json = path.suffix.lower() in JSON_SUFFIXES
         if any("text" in fields and ("audio" in fields or not is_json) for _, fields in records):
             found[path] = records, own_faults
     if len(found) > 1:
@@ -90,7 +84,7 @@ def _pair(recordings: list[Path], transcripts: list[Path], faults: list[Fault]) 
             paired[path] = matches[0]
     unused = set(beside.values()) - set(paired.values()) if paired else set()
     faults += (
-        Fault(path, as_id(path.stem), "no audio of the same stem", fatal=False)
+        Fault(path, None, "no audio of the same stem", fatal=False)
         for path in sorted(unused)
         if not NOT_A_TRANSCRIPT.fullmatch(path.stem)
     )
@@ -111,11 +105,10 @@ def _parallel_places(folder: Path) -> list[tuple[str, ...] | None]:
 
 def _text(path: Path, faults: list[Fault]) -> str | None:
     try:
-        text = read_text(path)
+        return " ".join(read_text(path).split())
     except InputError as error:
         faults.append(Fault.from_error(error, path))
         return None
-    return " ".join((OGI_TAG.sub(" ", text) if OGI_STEM.fullmatch(path.stem) else text).split())
 
 
 def _speakers(recordings: list[Path], texts: dict[Path, str | None]) -> dict[Path, str]:
@@ -131,7 +124,9 @@ def _speakers(recordings: list[Path], texts: dict[Path, str | None]) -> dict[Pat
         if names:
             speakers[path] = as_id("-".join(names))
             said[speakers[path]].append(texts.get(path))
-    sorted_by_text = all(len(set(group)) == 1 for group in said.values()) and (
-        len({group[0] for group in said.values() if len(group) > 1}) > 1
-    )
-    return {} if len(said) < 2 or sorted_by_text else speakers
+    if texts:
+        repeated = {group[0] for group in said.values() if len(group) > 1}
+        sorted_by_word = len(repeated) > 1 and all(len(set(group)) == 1 for group in said.values())
+    else:
+        sorted_by_word = all(len(name) == 1 or name.upper() in PRONUNCIATIONS for name in said)
+    return {} if len(said) < 2 or sorted_by_word else speakers

@@ -31,7 +31,7 @@ def read_kaldi(folder: Path, faults: list[Fault], *, run_commands: bool) -> list
         Fault(entry.source, entry.id, f"no audio in {listing.name}", fatal=False)
         for entry in texts.values()
     )
-    return utterances
+    return [utterance for utterance in utterances if run_commands or not utterance.command]
 
 
 def _recordings(folder: Path, faults: list[Fault], run_commands: bool) -> dict[str, Utterance]:
@@ -49,8 +49,7 @@ def _recordings(folder: Path, faults: list[Fault], run_commands: bool) -> dict[s
     recordings = {}
     for key, value, source in entries:
         if value.endswith("|"):
-            command = value[:-1].strip() if run_commands else None
-            recordings[key] = Utterance(key, listing, command=command, source=source)
+            recordings[key] = Utterance(key, listing, command=value[:-1], source=source)
         else:
             recordings[key] = Utterance(key, locate(value.strip("\"'"), bases), source=source)
     return recordings

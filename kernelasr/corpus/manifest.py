@@ -39,6 +39,8 @@ FIELDS = {
     "end": "end endtime stop",
     "duration": "duration",
 }
+IN_SECONDS = re.compile(r"^((start|begin|offset|end|stop|duration)(time)?)(s|secs?|seconds)$")
+IN_OTHER_UNITS = re.compile(r"(start|begin|offset)(time)?(ms|msec|milliseconds|samples?|frames?)")
 
 Record = tuple[str, dict[str, str]]  # FILE:LINE, and the fields that are present
 
@@ -119,12 +121,28 @@ def _utterance(fields: dict[str, str], source: str, find: _AudioFinder) -> Utter
 
 def _columns(names: list[str]) -> dict[str, int]:
     """Where each known field stands among `names`."""
-    plain = [re.sub(r"\([^()]*\)|[\W_]", "", name).lower() for name in names]
+    plain = [IN_SECONDS.sub(r"\1", _plain(name)) for name in names]
     columns = {}
     for field, aliases in FIELDS.items():
         if found := [alias for alias in aliases.split() if alias in plain]:
             columns[field] = plain.index(found[0])
     return columns
+
+
+def _checked_columns(names: list[str]) -> dict[str, int]:
+    """As `_columns`, but refuses names that would be silently misread."""
+    columns = _columns(names)
+    plain = [_plain(name) for name in names]
+    for index, name in enumerate(names):
+        if index in columns.values() and plain.count(plain[index]) > 1:
+            raise InputError(f"two columns are named {name!r}")
+        if "start" not in columns and IN_OTHER_UNITS.fullmatch(plain[index]):
+            raise InputError(f"cannot use {name!r}; give `start` and `end` in seconds")
+    return columns
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _json_records(path: Path, faults: list[Fault]) -> list[Record]:
@@ -148,7 +166,7 @@ def _json_fields(line: str) -> dict[str, str]:
         raise InputError("not JSON Lines: expected one whole JSON object on the line")
     values = list(record.values())
     fields = {}
-    for field, index in _columns(list(record)).items():
+    for field, index in _checked_columns(list(record)).items():
         value = values[index]
         if field == "audio" and isinstance(value, dict):  # as Hugging Face writes it
             value = value.get("path", value)
@@ -161,7 +179,10 @@ def _json_fields(line: str) -> dict[str, str]:
 
 def _table_records(path: Path, text: str, faults: list[Fault]) -> list[Record]:
     separator, header_line, header = _find_header(path, text)
-    columns = _columns(header)
+    try:
+        columns = _checked_columns(header)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     records = []
     for line, cells in _rows(path, text, separator):
         if line <= header_line or cells == header:
@@ -207,10 +228,13 @@ def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
     if headers:
         return max(headers, key=lambda row: (len(_columns(row[2])), -row[1], len(row[2])))
     # Without a header, only two columns are unambiguous: the audio or its ID, and the text.
-    for separator, top in tops.items():
-        if top and all(len(cells) == 2 for _, cells in top):
-            first, second = top[-1][1]
-            if is_audio(second):
-                return separator, 0, ["text", "audio"]
-            return separator, 0, ["audio" if is_audio(first) else "id", "text"]
+    narrow = {s: top for s, top in tops.items() if max((len(c) for _, c in top), default=0) == 2}
+    for separator, top in narrow.items():
+        for line, cells in top:
+            if len(cells) == 2 and any(map(is_audio, cells)):
+                names = ["audio", "text"] if is_audio(cells[0]) else ["text", "audio"]
+                return separator, line - 1, names
+    for separator, top in narrow.items():
+        if not any(" " in cells[0] for _, cells in top):
+            return separator, 0, ["id", "text"]
     raise InputError(f"{path}: found no header row; name the columns, as in audio,text,speaker")

@@ -1,11 +1,13 @@
 """Tell what kind of corpus a path is, and read it."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from kernelasr.corpus.faults import Fault, raise_fatal
 from kernelasr.corpus.files import file_ids, is_audio
-from kernelasr.corpus.folder import read_folder
+from kernelasr.corpus.folder import TRANSCRIPT_SUFFIXES, read_folder
 from kernelasr.corpus.kaldi import read_kaldi
 from kernelasr.corpus.lines import Entry, by_id
 from kernelasr.corpus.manifest import is_manifest, read_manifest
@@ -48,21 +50,31 @@ def read_inputs(paths: Iterable[str | Path], *, run_commands: bool = False) -> l
     """Read corpora and loose audio files, in the order given.
 
     A loose file has no speaker, and its stem for an ID (see `file_ids` for clashes). If it is
-    missing or corrupt, only its `audio()` fails.
+    missing or corrupt, only its `audio()` fails. An ID that two corpora share gains their names.
     """
     inputs = list(dict.fromkeys(map(Path, paths)))
+    # `FOLDER/*` also names the transcripts that lie beside the audio.
+    stems = {path.with_suffix("") for path in inputs if is_audio(path)}
+    sidecars = {stem.with_name(stem.name + end) for stem in stems for end in TRANSCRIPT_SUFFIXES}
+    inputs = [path for path in inputs if path not in sidecars]
     loose = [path for path in inputs if not _is_corpus(path)]
     loose_ids = dict(zip(loose, file_ids(loose), strict=True))
-    utterances, faults, entries = [], [], []
+    found: list[tuple[Path, Utterance]] = []
+    faults: list[Fault] = []
     for path in inputs:
         if path in loose_ids:
-            found = [Utterance(loose_ids[path], path)]
+            found.append((path, Utterance(loose_ids[path], path)))
         else:
-            found, own_faults = scan_corpus(path, run_commands=run_commands)
+            own, own_faults = scan_corpus(path, run_commands=run_commands)
+            found += [(path, utterance) for utterance in own]
             faults += own_faults
-        utterances += found
-        entries += [Entry(utterance.id, "", str(path)) for utterance in found]
-    by_id(entries, faults)
+    uses = Counter(utterance.id for _, utterance in found)
+    names = dict(zip(inputs, file_ids([path.absolute() for path in inputs]), strict=True))
+    utterances = [
+        replace(u, id=f"{names[path]}-{u.id}") if uses[u.id] > 1 and path not in loose_ids else u
+        for path, u in found
+    ]
+    by_id((Entry(u.id, "", u.source or str(u.path)) for u in utterances), faults)
     raise_fatal(faults)
     return utterances
 

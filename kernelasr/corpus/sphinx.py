@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 from kernelasr.corpus.faults import Fault
-from kernelasr.corpus.files import as_id, file_ids, is_audio, is_file, locate
+from kernelasr.corpus.files import NOT_A_SPEAKER, as_id, file_ids, is_audio, is_file, locate
 from kernelasr.corpus.lines import Entry, by_id, numbered_lines, read_entries
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 
 # The last column of a decoder's output may hold a score after the ID.
-TRN_LINE = re.compile(r"(?P<text>.*)\(\s*(?P<id>[^()]*?[^()\s])(\s+-\d+)?\s*\)")
+TRN_LINE = re.compile(r"(?P<text>.*)\((?P<id>[^()]*?[^()\s])(\s+-\d+)?\s*\)")
 FILLER = re.compile(r"</?s>|<sil>|\+\+[^\s+]+\+\+", re.IGNORECASE)
 PRONUNCIATION_NUMBER = re.compile(r"(?<=\w)\(\d+\)")
 SUFFIXES = (".wav", ".sph", ".flac", ".WAV", ".SPH", ".nist", ".ogg", ".mp3")
@@ -38,12 +38,11 @@ def read_sphinx(part: Path, faults: list[Fault]) -> list[Utterance]:
     texts = _transcripts(transcription, files, faults) if transcription.exists() else {}
     etc = part.absolute().parent
     bases = [Path(os.path.normpath(etc / base)) for base in ("../wav", "..", "wav", ".")]
-    # One folder for everything says nothing about who speaks.
-    has_speakers = len({name.parent for name in names}) > 1
     utterances = []
     for entry in files.values():
         name, text = Path(entry.value), texts.pop(entry.id, None)
-        speaker = as_id(name.parent.name) if has_speakers and name.parent.name else None
+        folder = name.parent.name
+        speaker = as_id(folder) if folder and not NOT_A_SPEAKER.fullmatch(folder) else None
         words, source = (text.value, text.source) if text else (None, entry.source)
         utterances.append(Utterance(entry.id, _audio(name, bases), words, speaker, source=source))
     faults += (

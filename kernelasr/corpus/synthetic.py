@@ -26,8 +26,9 @@ from kernelasr.parallel import each
 DIGITS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
 WORDS = (*string.ascii_uppercase, *DIGITS)
 WORDS_PER_STRING = 6
-# Left alone, eSpeak reads A as the article, I as an unstressed pronoun, and in Britain Z as "zed".
-RESPELLED = {"A": "eigh", "I": "eye", "Z": "zee"}
+# Left alone, eSpeak reads A as the article, I and ONE as unstressed pronouns, and in a British
+# accent Z as "zed".
+RESPELLED = {"A": "eigh", "I": "eye", "ONE": "won", "Z": "zee"}
 
 # eSpeak's voice variants, less its robots and whispers, and less the variants of a variant, which
 # would let a training voice into the test set.
@@ -139,10 +140,7 @@ def _callers(voices: Sequence[str], size: float, seed: tuple[int, int]) -> list[
 def _record_call(folder: Path, snr_db: float, caller: _Caller) -> list[list[str]]:
     """Write one caller's audio, and return its rows of the table."""
     rng = np.random.default_rng(caller.seed)
-    # Drawing without replacement keeps all words equally common even in a small corpus.
-    n_words = caller.n_strings * WORDS_PER_STRING
-    deck = np.tile(WORDS, math.ceil(n_words / len(WORDS)))
-    strings = rng.permutation(deck)[:n_words].reshape(-1, WORDS_PER_STRING)
+    strings = rng.choice(WORDS, (caller.n_strings, WORDS_PER_STRING))
     line = _colouring(rng, LINE_RIPPLE_DB)
     noise = _colouring(rng, NOISE_RIPPLE_DB)
     snr_db += rng.uniform(-SNR_SPREAD_DB, SNR_SPREAD_DB)

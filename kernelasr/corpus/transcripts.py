@@ -56,8 +56,8 @@ def _read_file(path: Path, faults: list[Fault]) -> dict[str, str]:
     if suffix == ".ctm" or 2 * sum(bool(CTM_LINE.fullmatch(line)) for line in lines) > len(lines):
         return _read_ctm(path, faults)
     n_trn = sum(bool(TRN_LINE.fullmatch(line)) for line in lines)
-    split = id_last if suffix in TRN_SUFFIXES or 2 * n_trn > len(lines) else id_first
-    entries = read_entries(path, faults, split)
+    is_trn = suffix in TRN_SUFFIXES or (path.name != "text" and 2 * n_trn > len(lines))
+    entries = read_entries(path, faults, id_last if is_trn else id_first)
     return {entry.id: entry.value for entry in entries.values()}
 
 

@@ -16,6 +16,7 @@ from kernelasr.errors import InputError
 MIN_RATE, MAX_RATE = 4_000, 768_000
 MAX_CHANNELS = 64
 BLOCK_SECONDS = 30.0
+MP3_RUN_UP_SECONDS = 2
 DEAD_CHANNEL_POWER = 1e-5  # relative to the loudest channel
 EMPTY_FILE_RATE = 16_000  # a file of no bytes states no rate
 
@@ -27,7 +28,7 @@ MIN_SIGNAL_SECONDS = 0.15
 MIN_SPEECH_RISE_DB = 3.0  # of loud frames over quiet ones; a steady hiss or hum has less
 # A band is empty when it lies EMPTY_DB under the strongest, or FAINT_DB under it and also within
 # FLOOR_DB of the weakest: that is the flat noise left by rounding quiet or companded samples.
-EMPTY_DB, FAINT_DB, FLOOR_DB = 55.0, 40.0, 5.0
+EMPTY_DB, FAINT_DB, FLOOR_DB = 55.0, 42.0, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +123,23 @@ def bandwidth(audio: Audio) -> float | None:
     return float(n_heard * BINS_PER_BAND * audio.rate / size)
 
 
+class _SoundStream(soundfile.SoundFile):
+    """A sound file that is read forwards. MP3 frames lean on earlier ones, which a seek loses."""
+
+    def seekable(self) -> bool:
+        return False  # or soundfile would seek after every read
+
+    def skip_to(self, frame: int) -> None:
+        run_up = frame
+        if super().seekable():
+            run_up = min(frame, MP3_RUN_UP_SECONDS * self.samplerate if self.format == "MP3" else 0)
+            self.seek(frame - run_up)
+        for done in range(0, run_up, self.samplerate):
+            self.read(min(self.samplerate, run_up - done))
+
+
 @contextmanager
-def _opened(path: str | Path | bytes) -> Iterator[soundfile.SoundFile]:
+def _opened(path: str | Path | bytes) -> Iterator[_SoundStream]:
     """Open a sound file. Whatever goes wrong, also inside the block, names the file."""
     name = "the audio" if isinstance(path, bytes) else path
     try:
@@ -134,7 +150,7 @@ def _opened(path: str | Path | bytes) -> Iterator[soundfile.SoundFile]:
                 stream = io.BytesIO()
                 soundfile.write(stream, [], EMPTY_FILE_RATE, format="WAV")
             stream.seek(0)
-            with soundfile.SoundFile(stream) as file:
+            with _SoundStream(stream) as file:
                 _check_rate(file.samplerate)
                 yield file
     except soundfile.LibsndfileError as error:
@@ -146,7 +162,7 @@ def _opened(path: str | Path | bytes) -> Iterator[soundfile.SoundFile]:
 
 
 def _frame_blocks(
-    file: soundfile.SoundFile, start: float, end: float | None, seconds: float
+    file: _SoundStream, start: float, end: float | None, seconds: float
 ) -> Iterator[Floats]:
     """Blocks shaped (n, channels). Reading until the data ends trusts no length in a header."""
     if not 0 <= start <= (np.inf if end is None else end):
@@ -155,10 +171,7 @@ def _frame_blocks(
     position = round(min(start, length) * file.samplerate)
     stop = file.frames if end is None else round(min(end, length) * file.samplerate)
     if 0 < position < stop:
-        if file.seekable():
-            file.seek(position)
-        else:
-            file.read(position, "int16")
+        file.skip_to(position)
     size = max(1, round(seconds * file.samplerate))
     while position < stop:
         block = file.read(min(size, stop - position), "float32", always_2d=True)
