@@ -1,0 +1,212 @@
+"""What the estimators share: checking the data, building the kernel and predicting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from kernelasr.arrays import Bools, Floats, Ints
+from kernelasr.errors import InputError
+from kernelasr.kernels.functions import KERNELS, Kernel
+from kernelasr.kernels.machine import KernelMachine
+from kernelasr.machines.gram import ComputedGram, Gram, StoredGram
+
+FLOATS = [np.float64, np.float32]
+CHUNK = 16384  # rows copied at a time
+SMALL = 1000  # up to this many rows, float64 costs too little to give up
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The distinct rows of positive weight, in an order that does not depend on the caller's."""
+
+    rows: Ints  # where each is in the caller's data
+    counts: Floats  # the summed weight of its copies
+    kernel: Kernel | None  # None if precomputed
+    gram: Gram
+
+
+class KernelEstimator(BaseEstimator):
+    """A weighted sum of kernel values at some of the training rows."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "kernel": [StrOptions({*KERNELS, "precomputed"})],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
+        "degree": [Interval(Integral, 1, None, closed="left")],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "cache_size": [Interval(Real, 0, None, closed="left")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+    kernel: str
+    gamma: float | str
+    degree: int
+    coef0: float
+    cache_size: float
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    @property
+    def coef_(self) -> Floats:
+        """(C, D) weights of the features, for the linear kernel only."""
+        check_is_fitted(self)
+        if self.kernel != "linear" or self.machine_ is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self.dual_coef_ @ self.machine_.vectors
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _training_set(self, X: Floats, y: Floats, weights: Floats, precise: bool) -> TrainingSet:
+        """Large problems run in float32, unless they are `precise` and come as float64."""
+        if self.kernel == "precomputed":
+            if X.shape[0] != X.shape[1]:
+                raise InputError(f"a precomputed kernel must be a square matrix, not {X.shape}")
+            rows = np.flatnonzero(weights)
+            return TrainingSet(rows, weights[rows], None, StoredGram(X.T[np.ix_(rows, rows)]))
+        rows, counts = distinct(X, y, weights)
+        mean, variance = moments(X, rows, counts)
+        kernel = Kernel(self.kernel, self._gamma(mean, variance), self.degree, self.coef0)
+        dtype = np.dtype(np.float64 if len(rows) <= SMALL else X.dtype if precise else np.float32)
+        origin = kernel.origin(mean[None])
+        left = np.empty((len(rows), X.shape[1] + 2), dtype)
+        for start in range(0, len(rows), CHUNK):
+            left[start : start + CHUNK] = kernel.left(X[rows[start : start + CHUNK]], origin)
+        gram: Gram = ComputedGram(kernel, left)
+        if len(rows) ** 2 * dtype.itemsize <= self.cache_size * 2**20:
+            gram = StoredGram(gram.square(np.arange(len(rows))))
+        return TrainingSet(rows, counts, kernel, gram)
+
+    def _gamma(self, mean: Floats, variance: Floats) -> float:
+        if self.gamma == "auto":
+            return 1 / len(mean)
+        if self.gamma == "scale":  # as in scikit-learn, by the variance of all values together
+            return 1 / (float(variance.sum() + len(mean) * mean.var()) or 1.0)
+        return float(self.gamma)
+
+    def _keep(
+        self,
+        X: Floats,
+        data: TrainingSet,
+        vectors: Sequence[Ints],
+        weights: Sequence[Floats],
+        bias: Sequence[float],
+    ) -> None:
+        """Store the classes' weights over the union of their vectors."""
+        self.support_ = np.unique(data.rows[np.concatenate(vectors)])
+        self.dual_coef_ = np.zeros((len(vectors), len(self.support_)))
+        for row, own, values in zip(self.dual_coef_, vectors, weights, strict=True):
+            row[self.support_.searchsorted(data.rows[own])] = values
+        self.intercept_ = np.array(bias)
+        self.n_vectors_ = np.count_nonzero(self.dual_coef_, axis=1)
+        self.machine_ = data.kernel and KernelMachine(
+            data.kernel,
+            X[self.support_],
+            np.ascontiguousarray(self.dual_coef_.T, X.dtype),
+            self.intercept_.astype(X.dtype),
+        )
+
+    def _check_rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=FLOATS, reset=False)
+
+    def _scores(self, X: Floats) -> Floats:
+        if self.machine_ is None:
+            return X[:, self.support_] @ self.dual_coef_.T + self.intercept_
+        return self.machine_.scores(X).astype(np.float64)
+
+
+class KernelClassifier(ClassifierMixin, KernelEstimator):
+    """One machine for two classes; otherwise one for each class against the rest."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelEstimator._parameter_constraints,
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+    }
+    class_weight: dict[Any, float] | str | None
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Log-odds: (N,) of the second of two classes, or (N, C) of each against the rest."""
+        scores = self._scores(self._check_rows(X))
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """The most probable class of each row."""
+        best = self._log_odds(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(N, C) probabilities, in the order of `classes_`."""
+        return softmax(log_expit(self._log_odds(X)), axis=1)
+
+    def _log_odds(self, X: ArrayLike) -> Floats:
+        scores = self.decision_function(X)
+        return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+
+    def _labelled_set(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, TrainingSet, Bools]:
+        """The checked rows, the training set, and which of its rows each machine must accept."""
+        self._validate_params()
+        rows, labels = validate_data(self, X, y, dtype=FLOATS, order="C")
+        check_classification_targets(labels)
+        weights = row_weights(sample_weight, rows)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if self.class_weight == "balanced":
+            totals = np.bincount(codes, weights)
+            weights = weights * totals[totals > 0].mean() / np.where(totals, totals, 1)[codes]
+        elif self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+            weights = row_weights(weights * by_class[codes], rows)
+        if np.count_nonzero(np.bincount(codes, weights)) < 2:
+            raise InputError("the number of classes has to be greater than one; got 1 class")
+        data = self._training_set(rows, codes, weights, precise=False)
+        wanted = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.array([1])
+        return rows, data, codes[data.rows] == wanted[:, None]
+
+
+def row_weights(sample_weight: ArrayLike | None, X: Floats) -> Floats:
+    weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    if not weights.any():
+        raise InputError("sample weights must contain at least one non-zero number")
+    return weights
+
+
+def distinct(X: Floats, y: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """One row for each distinct (row, target) of positive weight, and its copies' total weight."""
+    whole = X.view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()
+    order = whole.argsort(kind="stable")
+    order = order[weights[order] > 0]
+    differs = np.ones(len(order), bool)
+    for start in range(1, len(order), CHUNK):
+        chunk = X[order[start - 1 : start + CHUNK]]
+        differs[start : start + CHUNK] = (chunk[1:] != chunk[:-1]).any(axis=1)
+    order = order[np.lexsort((y[order], differs.cumsum()))]
+    differs[1:] |= y[order[1:]] != y[order[:-1]]
+    firsts = np.flatnonzero(differs)
+    return order[firsts], np.add.reduceat(weights[order], firsts)
+
+
+def moments(X: Floats, rows: Ints, counts: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean and variance of each column."""
+    first = X[rows[0]].astype(np.float64)
+    mean, square = np.zeros((2, X.shape[1]))
+    for start in range(0, len(rows), CHUNK):
+        moved, share = X[rows[start : start + CHUNK]] - first, counts[start : start + CHUNK]
+        mean += share @ moved / counts.sum()
+        square += share @ moved**2 / counts.sum()
+    return first + mean, square - mean**2

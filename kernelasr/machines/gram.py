@@ -1,0 +1,92 @@
+"""Kernel values between training rows, looked up by row number and shared by all classes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.kernels.functions import Kernel
+from kernelasr.kernels.machine import BLOCK_VECTORS
+from kernelasr.machines._gather import submatrix
+from kernelasr.parallel import each
+
+SAMPLE = 128  # rows from which the spread of the kernel's values is estimated
+TRIANGLE_STEP = 192
+STRIPE = 1024  # rows scored as one piece of parallel work
+
+# Takes M row numbers and gives those vectors' (M, N) kernel values at N rows fixed beforehand.
+Lookup = Callable[[Ints], Floats]
+
+
+class Gram:
+    """The kernel matrix of the training rows, which need not exist as a whole."""
+
+    size: int
+    dtype: np.dtype
+
+    def at(self, rows: Ints | slice) -> Lookup:
+        raise NotImplementedError
+
+    def square(self, rows: Ints) -> Floats:
+        """The kernel matrix of these rows alone."""
+        return self.at(rows)(rows)
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of a typical vector's values over the rows, its own included."""
+        some = np.arange(0, self.size, -(-self.size // SAMPLE))
+        return float(np.sqrt(self.at(some)(some).var(axis=1, dtype=np.float64).mean()))
+
+    def scores(self, vectors: Ints, weights: Floats, rows: Ints | None = None) -> Floats:
+        """Sums of the vectors' values under (M,) or (C, M) weights: (N,) or (C, N)."""
+        rows = np.arange(self.size) if rows is None else rows
+        weights = weights.astype(self.dtype)
+
+        def score(start: int) -> Floats:
+            stripe = rows[start : start + STRIPE]
+            values = self.at(stripe)
+            total = np.zeros((*weights.shape[:-1], len(stripe)), self.dtype)
+            for first in range(0, len(vectors), BLOCK_VECTORS):
+                block = slice(first, first + BLOCK_VECTORS)
+                total += weights[..., block] @ values(vectors[block])
+            return total
+
+        return np.concatenate(list(each(score, range(0, len(rows) or 1, STRIPE))), axis=-1)
+
+
+class StoredGram(Gram):
+    """A matrix held whole, one vector to a row."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+        self.size, self.dtype = len(matrix), matrix.dtype
+
+    def at(self, rows: Ints | slice) -> Lookup:
+        if isinstance(rows, slice):
+            return lambda vectors: self.matrix[vectors, rows]
+        return lambda vectors: submatrix(self.matrix, vectors, rows)
+
+
+class ComputedGram(Gram):
+    """Values computed when they are asked for."""
+
+    def __init__(self, kernel: Kernel, left: Floats) -> None:
+        self.kernel, self.left = kernel, left
+        self.size, self.dtype = len(left), left.dtype
+
+    def at(self, rows: Ints | slice) -> Lookup:
+        kernel, left = self.kernel, self.left[rows]
+        return lambda vectors: kernel.finish(kernel.mirror(self.left[vectors]) @ left.T)
+
+    def square(self, rows: Ints) -> Floats:
+        """Computes one triangle and copies it to the other."""
+        left = self.left[rows]
+        right = self.kernel.mirror(left)
+        matrix = np.empty((len(rows), len(rows)), self.dtype)
+        for start in range(0, len(rows), TRIANGLE_STEP):
+            stop = start + TRIANGLE_STEP
+            block = self.kernel.finish(right[start:stop] @ left[:stop].T)
+            matrix[start:stop, :stop] = block
+            matrix[:start, start:stop] = block[:, :start].T
+        return matrix

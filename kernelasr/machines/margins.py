@@ -1,0 +1,154 @@
+"""One-against-rest SVMs with fitted sigmoids, solved on the few rows near each margin.
+
+A cheap model shared by all classes guesses which rows matter. Each class is solved on those,
+one shared pass over the kernel finds the rows that were missed, and each class is finished.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelasr.arrays import Bools, Floats, Ints
+from kernelasr.kernels.laplace import laplace
+from kernelasr.machines.dual import Dual, Solution
+from kernelasr.machines.gram import Gram
+from kernelasr.parallel import each
+
+PILOT_VECTORS = 256
+PILOT_ROWS = 6000
+PILOT_RIDGE = 1e-5  # as a share of the mean diagonal
+FIRST_SPARE = 600  # rows of the larger side tried at first, beyond as many as the smaller has
+NEAR_SHARE, NEAR_SPARE = 1.5, 200  # rows kept near the margin: so many per vector, and a base
+ROUGH_TOLERANCE = 0.1  # for the first solution and the held-out ones
+FAR_STRIDE = 8  # far rows barely move a sigmoid, so one stands for this many
+SIGMOID_PRIOR = np.array([2.0, 0.0]), np.array([0.1, 0.1])  # (slope, offset): mean, precision
+LEAST_SLOPE = 0.1  # a sigmoid never reverses its machine
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """One SVM, and the sigmoid that turns its score into log-odds."""
+
+    vectors: Ints
+    weights: Floats
+    bias: float
+    sigmoid: tuple[float, float]  # slope, offset
+    steps: int
+
+
+@dataclass(frozen=True, eq=False)
+class MarginTrainer:
+    gram: Gram
+    counts: Floats  # (N,) row weights
+    folds: Ints  # (N,) rows of a fold are held out together
+    C: float
+    tolerance: float
+    max_steps: int
+
+    def fit(self, members: Bools) -> list[Margin]:
+        """One machine for each row of the (C, N) class memberships."""
+        firsts = list(each(self._first, zip(members, self._pilot(members), strict=True)))
+        union = np.unique(np.concatenate([vectors for vectors, _, _ in firsts]))
+        table = np.zeros((len(members), len(union)))
+        for row, (vectors, weights, _) in zip(table, firsts, strict=True):
+            row[union.searchsorted(vectors)] = weights
+        sums = self.gram.scores(union, table)
+
+        def finish(c: int) -> Margin:
+            weights = np.zeros(self.gram.size)
+            weights[union] = table[c]
+            return self._finish(np.where(members[c], 1.0, -1.0), weights, sums[c] + firsts[c][2])
+
+        return list(each(finish, range(len(members))))
+
+    def _pilot(self, members: Bools) -> Floats:
+        """(C, N) scores of a ridge regression on a few vectors."""
+        size = self.gram.size
+        if size <= 2 * FIRST_SPARE:
+            return np.zeros(members.shape)
+        vectors = np.linspace(0, size - 1, PILOT_VECTORS, dtype=np.intp)
+        rows = np.arange(0, size, -(-size // PILOT_ROWS))
+        basis = self.gram.at(rows)(vectors).astype(np.float64)
+        basis -= basis.mean(axis=1, keepdims=True)
+        normal = basis @ basis.T
+        normal += np.eye(len(normal)) * (PILOT_RIDGE * normal.diagonal().mean() or 1)
+        # Sums over every member, not only the sampled ones, serve the rare classes.
+        centre = self.gram.at(rows)(vectors).mean(axis=1)
+        sums = np.array(
+            [
+                self.gram.scores(np.flatnonzero(m), np.ones(m.sum()), vectors) - m.sum() * centre
+                for m in members
+            ]
+        )
+        return self.gram.scores(vectors, np.linalg.solve(normal, sums.T).T)
+
+    def _first(self, task: tuple[Bools, Floats]) -> tuple[Ints, Floats, float]:
+        """Rough vectors, weights and bias, from the smaller side and the rows most like it."""
+        member, guess = task
+        signs = np.where(member, 1.0, -1.0)
+        smaller = member if 2 * member.sum() <= len(member) else ~member
+        rows = lowest(np.where(smaller, -np.inf, signs * guess), 2 * smaller.sum() + FIRST_SPARE)
+        found = Dual(self.gram, rows, signs[rows]).solve(
+            self.C * self.counts[rows], np.zeros(len(rows)), ROUGH_TOLERANCE, self.max_steps
+        )
+        used = np.flatnonzero(found.weights)
+        return rows[used], found.weights[used], found.bias
+
+    def _finish(self, signs: Floats, weights: Floats, scores: Floats) -> Margin:
+        """Solve on the rows nearest the margin until no other row lies inside it."""
+        steps = 0
+        doubt = np.zeros(len(signs))  # how far each row's score may have moved since it was found
+        while True:
+            margins = np.where(weights != 0, -np.inf, signs * scores)
+            rows = lowest(margins, int(NEAR_SHARE * (margins < 1).sum()) + NEAR_SPARE)
+            dual = Dual(self.gram, rows, signs[rows])
+            found = dual.solve(
+                self.C * self.counts[rows], weights[rows], self.tolerance, self.max_steps - steps
+            )
+            steps += found.steps
+            doubt += np.abs(found.scores - scores[rows]).max()
+            weights[rows], scores[rows], doubt[rows] = found.weights, found.scores, 0
+            vectors = np.flatnonzero(weights)
+            suspects = np.flatnonzero((doubt > 0) & (signs * scores < 1 + doubt))
+            scores[suspects] = self.gram.scores(vectors, weights[vectors], suspects) + found.bias
+            doubt[suspects] = 0
+            inside = signs[suspects] * scores[suspects] < 1 - self.tolerance
+            if steps >= self.max_steps or not inside.any():
+                break
+        sigmoid = self._sigmoid(dual, found, signs, scores)
+        return Margin(vectors, weights[vectors], found.bias, sigmoid, steps)
+
+    def _sigmoid(
+        self, dual: Dual, found: Solution, signs: Floats, scores: Floats
+    ) -> tuple[float, float]:
+        """Fit on held-out scores. Rows far from the margin shaped nothing, and keep theirs."""
+        near = dual.rows
+        for fold in np.unique(self.folds[near]):
+            held = self.folds[near] == fold
+            costs = np.where(held, 0, self.C * self.counts[near])
+            without = dual.solve(costs, found.weights, ROUGH_TOLERANCE, self.max_steps)
+            scores[near[held]] = without.scores[held]
+        stands_for = np.zeros(len(signs))
+        stands_for[::FAR_STRIDE] = FAR_STRIDE
+        stands_for[near] = 1
+        rows = np.flatnonzero(stands_for)
+        return fit_sigmoid(scores[rows], signs[rows] > 0, (self.counts * stands_for)[rows])
+
+
+def fit_sigmoid(scores: Floats, member: Bools, counts: Floats) -> tuple[float, float]:
+    """Platt's sigmoid, with a weak prior that decides for classes of a few rows."""
+    mean, precision = SIGMOID_PRIOR
+    design = np.stack([scores, np.ones(len(scores))]).T
+    slope, offset = laplace(design, member, precision, prior_mean=mean, row_weights=counts).mean
+    if slope < LEAST_SLOPE:
+        stiff = np.array([1e12, precision[1]])
+        mean = np.array([LEAST_SLOPE, 0.0])
+        slope, offset = laplace(design, member, stiff, prior_mean=mean, row_weights=counts).mean
+    return float(slope), float(offset)
+
+
+def lowest(values: Floats, count: int) -> Ints:
+    """Where the `count` lowest values are, in order of position."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.sort(values.argpartition(count)[:count])
