@@ -48,21 +48,21 @@ cdef void change(double[:, ::1] table, double[::1] column, int j, double old, do
 def ascend(
     double[:, ::1] table,
     double[::1] alpha,
-    const double[::1] least_alpha,
     const double[::1] least_sparsity,
+    double least_alpha,
     double penalty,
     double least_gain,
     int max_size,
     int max_steps,
 ):
-    """Apply the best rule until none gains `least_gain` nats, and return the total gain.
+    """Apply the best rule until none gains `least_gain` nats.
 
     Updates the lower triangle of the (L + 1, L + 1) `table` and the (L,) `alpha`, which is
     infinite outside the model. Function 0 is the bias and keeps its prior. A function is not
     added if its sparsity is under `least_sparsity`, where rounding would decide.
     """
     cdef int n = alpha.shape[0], size = np.isfinite(alpha).sum(), j, best
-    cdef double s, q, new, value, gain, best_gain, best_alpha, total = 0
+    cdef double s, q, new, value, gain, best_gain, best_alpha
     cdef double[::1] column = np.empty(n + 1)
     with nogil:
         for _ in range(max_steps):
@@ -74,7 +74,7 @@ def ascend(
                         continue
                 else:
                     s, q = max(-1 / table[j, j] - alpha[j], 0.0), -table[n, j] / table[j, j]
-                new = max(s * s / (q * q - s), least_alpha[j]) if q * q > s else INFINITY
+                new = max(s * s / (q * q - s), least_alpha) if q * q > s else INFINITY
                 value = worth(new, s, q, penalty)
                 if value <= 0:
                     new, value = INFINITY, 0
@@ -88,5 +88,3 @@ def ascend(
             change(table, column, best, alpha[best], best_alpha)
             size += (alpha[best] == INFINITY) - (best_alpha == INFINITY)
             alpha[best] = best_alpha
-            total += best_gain
-    return total

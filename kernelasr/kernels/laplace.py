@@ -73,7 +73,7 @@ def laplace(
         precision = prior + weighted_gram(basis, rows, curvature[rows] * scale)
         gradient = basis @ slope - prior @ (mean - centre)
         step = np.linalg.solve(precision, gradient)
-        if gradient @ step < 2 * tolerance:
+        if gradient @ step < 2 * max(tolerance, np.finfo(dtype).eps * abs(value)):
             break
         change = step.astype(dtype) @ basis
         for _ in range(MAX_HALVINGS):

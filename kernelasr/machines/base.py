@@ -1,7 +1,6 @@
 """What the estimators share: checking the data, building the kernel and predicting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -19,21 +18,16 @@ from kernelasr.arrays import Bools, Floats, Ints
 from kernelasr.errors import InputError
 from kernelasr.kernels.functions import KERNELS, Kernel
 from kernelasr.kernels.machine import KernelMachine
-from kernelasr.machines.gram import ComputedGram, Gram, StoredGram
+from kernelasr.machines.training_set import (
+    TrainingSet,
+    distinct,
+    kernel_set,
+    moments,
+    precomputed_set,
+    suits_float32,
+)
 
 FLOATS = [np.float64, np.float32]
-CHUNK = 16384  # rows copied at a time
-SMALL = 1000  # up to this many rows, float64 costs too little to give up
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """The distinct rows of positive weight, in an order that does not depend on the caller's."""
-
-    rows: Ints  # where each is in the caller's data
-    counts: Floats  # the summed weight of its copies
-    kernel: Kernel | None  # None if precomputed
-    gram: Gram
 
 
 class KernelEstimator(BaseEstimator):
@@ -45,6 +39,7 @@ class KernelEstimator(BaseEstimator):
         "degree": [Interval(Integral, 1, None, closed="left")],
         "coef0": [Interval(Real, None, None, closed="neither")],
         "cache_size": [Interval(Real, 0, None, closed="left")],
+        "tol": [Interval(Real, 0, None, closed="neither")],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "random_state": ["random_state"],
     }
@@ -52,6 +47,8 @@ class KernelEstimator(BaseEstimator):
     gamma: float | str
     degree: int
     coef0: float
+    tol: float
+    max_iter: int
     cache_size: float
     random_state: Any
 
@@ -72,24 +69,13 @@ class KernelEstimator(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _training_set(self, X: Floats, y: Floats, weights: Floats, precise: bool) -> TrainingSet:
-        """Large problems run in float32, unless they are `precise` and come as float64."""
         if self.kernel == "precomputed":
-            if X.shape[0] != X.shape[1]:
-                raise InputError(f"a precomputed kernel must be a square matrix, not {X.shape}")
-            rows = np.flatnonzero(weights)
-            return TrainingSet(rows, weights[rows], None, StoredGram(X.T[np.ix_(rows, rows)]))
+            return precomputed_set(X, weights)
         rows, counts = distinct(X, y, weights)
         mean, variance = moments(X, rows, counts)
         kernel = Kernel(self.kernel, self._gamma(mean, variance), self.degree, self.coef0)
-        dtype = np.dtype(np.float64 if len(rows) <= SMALL else X.dtype if precise else np.float32)
-        origin = kernel.origin(mean[None])
-        left = np.empty((len(rows), X.shape[1] + 2), dtype)
-        for start in range(0, len(rows), CHUNK):
-            left[start : start + CHUNK] = kernel.left(X[rows[start : start + CHUNK]], origin)
-        gram: Gram = ComputedGram(kernel, left)
-        if len(rows) ** 2 * dtype.itemsize <= self.cache_size * 2**20:
-            gram = StoredGram(gram.square(np.arange(len(rows))))
-        return TrainingSet(rows, counts, kernel, gram)
+        precise = precise or not suits_float32(kernel, variance)
+        return kernel_set(X, rows, counts, kernel, mean, precise, self.cache_size)
 
     def _gamma(self, mean: Floats, variance: Floats) -> float:
         if self.gamma == "auto":
@@ -108,17 +94,26 @@ class KernelEstimator(BaseEstimator):
     ) -> None:
         """Store the classes' weights over the union of their vectors."""
         self.support_ = np.unique(data.rows[np.concatenate(vectors)])
-        self.dual_coef_ = np.zeros((len(vectors), len(self.support_)))
-        for row, own, values in zip(self.dual_coef_, vectors, weights, strict=True):
-            row[self.support_.searchsorted(data.rows[own])] = values
+        self.dual_coef_ = self._spread_out(data, vectors, weights, 0.0)
         self.intercept_ = np.array(bias)
+        self._assemble(data, X[self.support_])
+
+    def _spread_out(
+        self, data: TrainingSet, vectors: Sequence[Ints], values: Sequence[Floats], unused: float
+    ) -> Floats:
+        """Each class's values at its own vectors, as a (C, M) table over all of them."""
+        table = np.full((len(vectors), len(self.support_)), unused)
+        for row, own, own_values in zip(table, vectors, values, strict=True):
+            row[self.support_.searchsorted(data.rows[own])] = own_values
+        return table
+
+    def _assemble(self, data: TrainingSet, vectors: Floats) -> None:
         self.n_vectors_ = np.count_nonzero(self.dual_coef_, axis=1)
-        self.machine_ = data.kernel and KernelMachine(
-            data.kernel,
-            X[self.support_],
-            np.ascontiguousarray(self.dual_coef_.T, X.dtype),
-            self.intercept_.astype(X.dtype),
-        )
+        self.machine_: KernelMachine | None = None
+        if data.points:
+            arrays = vectors, self.dual_coef_.T, self.intercept_
+            stored = (np.ascontiguousarray(array, data.machine_dtype) for array in arrays)
+            self.machine_ = KernelMachine(data.points.kernel, *stored)
 
     def _check_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -184,29 +179,3 @@ def row_weights(sample_weight: ArrayLike | None, X: Floats) -> Floats:
     if not weights.any():
         raise InputError("sample weights must contain at least one non-zero number")
     return weights
-
-
-def distinct(X: Floats, y: Floats, weights: Floats) -> tuple[Ints, Floats]:
-    """One row for each distinct (row, target) of positive weight, and its copies' total weight."""
-    whole = X.view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()
-    order = whole.argsort(kind="stable")
-    order = order[weights[order] > 0]
-    differs = np.ones(len(order), bool)
-    for start in range(1, len(order), CHUNK):
-        chunk = X[order[start - 1 : start + CHUNK]]
-        differs[start : start + CHUNK] = (chunk[1:] != chunk[:-1]).any(axis=1)
-    order = order[np.lexsort((y[order], differs.cumsum()))]
-    differs[1:] |= y[order[1:]] != y[order[:-1]]
-    firsts = np.flatnonzero(differs)
-    return order[firsts], np.add.reduceat(weights[order], firsts)
-
-
-def moments(X: Floats, rows: Ints, counts: Floats) -> tuple[Floats, Floats]:
-    """The weighted mean and variance of each column."""
-    first = X[rows[0]].astype(np.float64)
-    mean, square = np.zeros((2, X.shape[1]))
-    for start in range(0, len(rows), CHUNK):
-        moved, share = X[rows[start : start + CHUNK]] - first, counts[start : start + CHUNK]
-        mean += share @ moved / counts.sum()
-        square += share @ moved**2 / counts.sum()
-    return first + mean, square - mean**2

@@ -1,148 +1,96 @@
-"""The constructive RVM solver: add, re-estimate and delete many vectors for each Laplace step.
+"""The constructive RVM solver, which changes many vectors for each Laplace step.
 
-A round fits the posterior, screens a batch of candidates on the rows that matter most, and
-runs Tipping and Faul's rules on the best of them with the Laplace approximation held fixed.
+A round fits the posterior, screens a batch of candidates, and runs the add, re-estimate and
+delete rules on the best of them. The rules trust an approximation that moves as they act, so they
+can go round in circles. Training keeps the model of best evidence and ends when none beats it.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.kernels.laplace import BLOCK, Posterior, draw, thin
-from kernelasr.machines._tableau import ascend
-from kernelasr.machines.gram import Gram
-from kernelasr.machines.likelihoods import Likelihood
+from kernelasr.machines.problem import Model, Problem
+from kernelasr.machines.selection import Linearisation
 
-import os
+PATIENCE = 3  # rounds without progress before training ends
+BATCH = 1000  # candidates screened in a round
+FOCUS = 0.8  # the share of a batch drawn from rows that the model finds hard
+HARD = 0.1  # importance beyond which a row is no likelier to be drawn
+SHORTLIST = 60  # candidates that reach the rules, beside one for every two vectors
+RUNNERS_UP = 3  # so many shortlists of the best candidates are screened again
+GROWTH, LEAST_GROWTH = 0.5, 8  # a round adds at most this share of vectors, or this many
 
-P = dict(
-    cap=4,
-    srows=400,
-    srowsm=5,
-    batch=1000,
-    short=60,
-    c=20,
-    grow=0.5,
-    patience=3,
-    least=0.02,
-    tol=0.002,
-    focus=0.5,
-    steps=3,
-)
-BIAS_ALPHA = 1e-4
-
-
-@dataclass(frozen=True)
-class Problem:
-    gram: Gram
-    likelihood: Likelihood
-    rng: np.random.Generator
-    penalty: float
-    max_rounds: int
-    max_vectors: int
-    rows: Ints | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    vectors: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
-    alpha: Floats = field(default_factory=lambda: np.array([BIAS_ALPHA]))
-    weights: Floats = field(default_factory=lambda: np.zeros(1))
-    log_evidences: tuple[float, ...] = ()
-
-
-def with_bias(values):
-    return np.vstack([np.ones((1, values.shape[1]), values.dtype), values])
+# A row is sure to be sampled if its importance is at least one over the rate.
+SCREEN_RATE, RULES_RATE = 2.0, 15.0
+LEAST_ROWS, LEAST_ROWS_PER_VECTOR = 300, 4
+FIRST_ROWS = 1000  # the most rows sampled in the first round; it doubles with each
+MAX_SCREEN_ROWS = 8000
 
 
 def construct(problem: Problem, pool: Ints, model: Model) -> Model:
-    gram, likelihood = problem.gram, problem.likelihood
-    numbers = np.arange(gram.size) if problem.rows is None else problem.rows
-    values = gram.at(slice(None) if problem.rows is None else problem.rows)
-    basis = with_bias(values(model.vectors))
-    best, best_value, stale, history = model, -np.inf, 0, []
-    least_alpha = (gram.spread / P["cap"]) ** 2 + 1e-300
-    spare = pool[:0]
-    for _ in range(problem.max_rounds):
-        posterior = likelihood.posterior(basis, model.alpha, model.weights, False)
-        model = replace(model, weights=posterior.mean)
-        value = posterior.log_evidence - problem.penalty * len(model.vectors)
-        history.append(value)
-        stale = 0 if value > best_value + max(P["tol"] * abs(value), 0.1) else stale + 1
-        if value > best_value:
-            best, best_value = model, value
-        if stale >= P["patience"]:
-            break
-        likelihood = likelihood.retuned(posterior, model.alpha)
-        importance = np.abs(posterior.slope) + posterior.curvature
-        m = len(model.vectors)
-        # candidates
-        if len(pool) > P["batch"]:
-            lots = np.zeros(gram.size)
-            hard = np.minimum(importance, 0.1)
-            lots[numbers] = hard / hard.sum() * P["focus"]
-            chance = (lots[pool] + (1 - P["focus"]) / len(pool)) * P["batch"]
-            batch = np.union1d(pool[problem.rng.random(len(pool)) < chance], spare)
-        else:
-            batch = pool
-        batch = np.setdiff1d(batch, model.vectors, assume_unique=True)
-        n_short = int(P["short"] + m // 2)
-        if len(batch) > n_short:
-            rows, scale = thin(importance, int(P["srows"] + P["srowsm"] * m))
-            root = np.sqrt(posterior.curvature[rows] * scale)
-            phi = basis.take(rows, axis=1) * root
-            target = posterior.slope[rows] * scale / root + model.weights @ phi
-            factor = cholesky(phi @ phi.T + np.diag(model.alpha), lower=True, check_finite=False)
-            white = solve_triangular(factor, np.eye(m + 1), lower=True, check_finite=False) @ phi
-            residual = target - (white @ target) @ white
-            k = gram.at(numbers[rows])(batch)
-            k *= root.astype(gram.dtype)
-            products = k @ np.vstack([residual, white]).astype(gram.dtype).T
-            norm = np.einsum("ij,ij->i", k, k)
-            s = norm - np.einsum("ij,ij->i", products[:, 1:], products[:, 1:])
-            s = np.maximum(s, norm * np.finfo(gram.dtype).eps * 10) + 1e-30
-            q2 = products[:, 0].astype(float) ** 2
-            a = np.maximum(s * s / np.maximum(q2 - s, 1e-9 * s), least_alpha)
-            gain = q2 / (a + s) - np.log1p(s / a)
-            order = np.argsort(-gain)
-            spare = batch[order[: 3 * n_short]]
-            batch = batch[order[:n_short]]
-        rows, scale = thin(importance, max(int(np.minimum(importance * P["c"], 1).sum()), 500))
-        both = np.concatenate([model.vectors, batch])
-        L = len(both) + 1
-        table = np.zeros((L + 1, L + 1))
-        for start in range(0, len(rows), BLOCK):
-            r, sc = rows[start : start + BLOCK], scale[start : start + BLOCK]
-            root = np.sqrt(posterior.curvature[r] * sc)
-            phi = np.empty((L + 1, len(r)))
-            np.multiply(basis.take(r, axis=1), root, out=phi[: m + 1])
-            np.multiply(gram.at(numbers[r])(batch), root, out=phi[m + 1 : L])
-            phi[L] = posterior.slope[r] * sc / root + model.weights @ phi[: m + 1]
-            table += phi @ phi.T
-        least_s = table.diagonal()[:L] * 1e-10
-        a = m + 1
-        factor = cholesky(table[:a, :a] + np.diag(model.alpha), lower=True, check_finite=False)
-        inverse = solve_triangular(factor, np.eye(a), lower=True, check_finite=False)
-        white = inverse @ table[:a, a:]
-        table[a:, a:] -= white.T @ white
-        table[a:, :a] = white.T @ inverse
-        table[:a, :a] = -inverse.T @ inverse
-        alpha = np.concatenate([model.alpha, np.full(len(batch), np.inf)])
-        ascend(
-            table,
-            alpha,
-            np.full(L, least_alpha),
-            least_s,
-            problem.penalty,
-            P["least"],
-            min(a + max(8, int(m * P["grow"])), problem.max_vectors + 1),
-            int(P["steps"] * L),
-        )
-        kept = np.flatnonzero(np.isfinite(alpha))
-        old = kept[kept < a]
-        vectors = both[kept[1:] - 1]
-        basis = np.vstack([basis[old], values(vectors[len(old) - 1 :])])
-        model = Model(vectors, alpha[kept], table[L, kept])
-    return replace(best, log_evidences=tuple(history))
+    """Improve the model with vectors from the pool."""
+    basis = problem.basis(model.vectors)
+    best, best_value, stale = model, -np.inf, 0
+    runners_up = pool[:0]
+    most_rows = FIRST_ROWS if len(model.vectors) == 0 else len(problem.rows)
+    try:
+        for _ in range(problem.max_rounds):
+            posterior = problem.likelihood.posterior(basis, model.alpha, model.weights, False)
+            model = replace(model, weights=posterior.mean)
+            problem.history.log_evidences.append(posterior.log_evidence)
+            value = posterior.log_evidence - problem.sparsity * len(model.vectors)
+            stale = 0 if value > best_value + problem.tolerance * len(model.alpha) else stale + 1
+            if value > best_value:
+                best, best_value = model, value
+            if stale == PATIENCE:
+                return best
+            linear = Linearisation(problem, model, basis, posterior)
+            revised, runners_up = one_round(linear, pool, runners_up, most_rows)
+            model, basis = revised, rebased(problem, basis, model.vectors, revised.vectors)
+            most_rows *= 2
+    except np.linalg.LinAlgError:
+        problem.history.trouble = "its vectors became too alike to factorise: try a larger gamma"
+    else:
+        problem.history.trouble = f"it reached max_iter={problem.max_rounds}"
+    return best
+
+
+def one_round(
+    linear: Linearisation, pool: Ints, runners_up: Ints, most_rows: int
+) -> tuple[Model, Ints]:
+    """The revised model, and the candidates worth another look."""
+    problem, size, importance = linear.problem, len(linear.model.vectors), linear.importance
+
+    def n_rows(rate: float) -> int:
+        wanted = min(int((importance * rate).clip(0, 1).sum()), most_rows)
+        return max(wanted, LEAST_ROWS + LEAST_ROWS_PER_VECTOR * size)
+
+    batch = np.union1d(draw_batch(problem, pool, importance), runners_up)
+    batch = np.setdiff1d(batch, linear.model.vectors, assume_unique=True)
+    shortlist = SHORTLIST + size // 2
+    if len(batch) > shortlist:
+        batch = linear.screen(batch, min(n_rows(SCREEN_RATE), MAX_SCREEN_ROWS))
+    room = min(size + max(int(GROWTH * size), LEAST_GROWTH), problem.max_vectors)
+    revised = linear.revise(batch[:shortlist], n_rows(RULES_RATE), room)
+    return revised, batch[: RUNNERS_UP * shortlist]
+
+
+def draw_batch(problem: Problem, pool: Ints, importance: Floats) -> Ints:
+    """About BATCH candidates from the pool, most of them hard rows."""
+    if len(pool) <= BATCH:
+        return pool
+    hardness = np.zeros(problem.gram.size, importance.dtype)
+    hardness[problem.rows] = importance.clip(0, HARD)
+    hardness = hardness[pool]
+    chances = hardness * (FOCUS / max(hardness.sum(), HARD)) + (1 - FOCUS) / len(pool)
+    return pool[problem.rng.random(len(pool), np.float32) < BATCH * chances]
+
+
+def rebased(problem: Problem, basis: Floats, old: Ints, new: Ints) -> Floats:
+    """The basis of the new vectors, which are some of the old ones, in order, and then others."""
+    kept = np.flatnonzero(np.r_[True, np.isin(old, new, assume_unique=True)])
+    result = np.empty((1 + len(new), basis.shape[1]), basis.dtype)
+    basis.take(kept, axis=0, out=result[: len(kept)], mode="clip")  # this mode does not buffer
+    result[len(kept) :] = problem.values(new[len(kept) - 1 :])
+    return result

@@ -12,6 +12,7 @@ from kernelasr.machines._gather import submatrix
 from kernelasr.parallel import each
 
 SAMPLE = 128  # rows from which the spread of the kernel's values is estimated
+LEAST_SPREAD = 1e-6  # as a share of the values themselves
 TRIANGLE_STEP = 192
 STRIPE = 1024  # rows scored as one piece of parallel work
 
@@ -36,7 +37,11 @@ class Gram:
     def spread(self) -> float:
         """The standard deviation of a typical vector's values over the rows, its own included."""
         some = np.arange(0, self.size, -(-self.size // SAMPLE))
-        return float(np.sqrt(self.at(some)(some).var(axis=1, dtype=np.float64).mean()))
+        values = self.square(some).astype(np.float64)
+        return (
+            max(float(np.sqrt(values.var(axis=1).mean())), LEAST_SPREAD * np.abs(values).max())
+            or 1.0
+        )
 
     def scores(self, vectors: Ints, weights: Floats, rows: Ints | None = None) -> Floats:
         """Sums of the vectors' values under (M,) or (C, M) weights: (N,) or (C, N)."""

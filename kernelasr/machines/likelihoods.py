@@ -1,81 +1,90 @@
 """What an RVM's scores have to explain: labels, or values with Gaussian noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.special import expit
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.kernels.laplace import Posterior, laplace, log_determinant, weighted_gram
+from kernelasr.kernels.laplace import Posterior, laplace, weighted_gram
 
-ROUGH_TOLERANCE = 0.05  # nats by which a mode may be missed while the model still changes
-HESSIAN_ROWS = (500, 12)  # rows behind a rough Hessian: a base, and so many for each weight
-LEAST_NOISE = 1e-8  # noise variance, as a share of the targets' variance
+# While vectors come and go, a rough Laplace step serves. Each pair is (rough, final).
+MODE_TOLERANCE = 0.1, 1e-7  # nats
+HESSIAN_ROWS = 500, 5000
+HESSIAN_ROWS_PER_WEIGHT = 10, 50
+NOISE_UPDATES = 2, 20
+LEAST_NOISE = 1e-8  # as a share of the targets' variance
 
 
 @dataclass(frozen=True, eq=False)
-class Bernoulli:
-    """Labels of 0 and 1, whose log-odds are the scores."""
+class Likelihood:
+    """Targets of the rows, and how many observations each row stands for."""
 
     targets: Floats
-    counts: Floats  # how many rows each row stands for
+    counts: Floats
 
-    def posterior(self, basis: Floats, alpha: Floats, start: Floats, exact: bool) -> Posterior:
-        """The posterior of the weights of the (M, N) basis, under prior precisions alpha."""
-        base, per_weight = HESSIAN_ROWS
+    # The largest prior deviation of a weight, as the deviation that it gives to the scores.
+    widest_prior: ClassVar[float]
+
+    def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
+        """The posterior of the weights of the (M, N) basis, under prior precisions `alpha`."""
+        raise NotImplementedError
+
+    def surprise(self, scores: Floats) -> Floats:
+        """How much each row has to tell a model that gives these scores, about 1 at most."""
+        raise NotImplementedError
+
+    def subset(self, rows: Ints, stands_for: Floats) -> Self:
+        counts = self.counts[rows] * stands_for
+        return type(self)(self.targets[rows], counts.astype(self.counts.dtype))
+
+
+class Bernoulli(Likelihood):
+    """Labels of 0 and 1, whose log-odds are the scores."""
+
+    # Unbounded, the evidence favours ever larger weights on data that can be separated.
+    widest_prior = 4.0
+
+    def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
         return laplace(
             basis.T,
             self.targets,
             alpha,
             row_weights=self.counts,
             start=start,
-            tolerance=1e-8 if exact and basis.dtype == np.float64 else ROUGH_TOLERANCE,
-            hessian_rows=None if exact else base + per_weight * len(alpha),
+            tolerance=MODE_TOLERANCE[final],
+            hessian_rows=HESSIAN_ROWS[final] + HESSIAN_ROWS_PER_WEIGHT[final] * len(alpha),
         )
 
-    def retuned(self, posterior: Posterior, alpha: Floats) -> "Bernoulli":
-        return self
-
     def surprise(self, scores: Floats) -> Floats:
-        """How much each row tells a model that gives these scores."""
         return self.counts * np.abs(self.targets - expit(scores))
 
-    def subset(self, rows: Ints, scale: Floats) -> "Bernoulli":
-        return Bernoulli(self.targets[rows], self.counts[rows] * scale)
 
+class Gaussian(Likelihood):
+    """Standardised values: the scores plus noise, whose variance follows MacKay's rule."""
 
-@dataclass(frozen=True, eq=False)
-class Gaussian:
-    """Standardised values, which are the scores plus noise."""
+    widest_prior = 1e4
 
-    targets: Floats
-    counts: Floats
-    noise: float = 0.1  # variance
-
-    def posterior(self, basis: Floats, alpha: Floats, start: Floats, exact: bool) -> Posterior:
-        curvature = self.counts / self.noise
-        precision = np.diag(alpha) + weighted_gram(basis, np.arange(len(curvature)), curvature)
-        mean = np.linalg.solve(precision, np.einsum("mn,n->m", basis, curvature * self.targets))
-        errors = self.targets - np.einsum("m,mn->n", mean, basis)
+    def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
+        counts, total = self.counts, self.counts.sum()
+        gram = weighted_gram(basis, np.arange(len(counts)), counts)
+        projection = basis @ (counts * self.targets)
+        errors, determined = self.targets - start @ basis, len(alpha) / 2
+        for _ in range(NOISE_UPDATES[final]):
+            noise = max(counts @ errors**2 / max(total - determined, total / 100), LEAST_NOISE)
+            precision = np.diag(alpha) + gram / noise
+            factor = cholesky(precision, lower=True, check_finite=False)
+            mean = cho_solve((factor, True), projection / noise, check_finite=False)
+            errors = self.targets - mean @ basis
+            determined = len(alpha) - alpha @ (dtrtri(factor, lower=True)[0] ** 2).sum(axis=0)
+        curvature = counts / noise
         misfit = curvature @ errors**2 + alpha @ mean**2
-        volume = log_determinant(precision) - np.log(alpha).sum()
-        normaliser = self.counts.sum() * np.log(2 * np.pi * self.noise)
-        log_evidence = -float(misfit + volume + normaliser) / 2
+        volume = 2 * np.log(factor.diagonal()).sum() - np.log(alpha).sum()
+        log_evidence = -float(misfit + volume + total * np.log(2 * np.pi * noise)) / 2
         return Posterior(mean, precision, log_evidence, curvature * errors, curvature)
 
-    def retuned(self, posterior: Posterior, alpha: Floats) -> "Gaussian":
-        """With the noise re-estimated by MacKay's rule."""
-        determined = len(alpha) - alpha @ posterior.covariance.diagonal()
-        squares = (posterior.slope**2 / posterior.curvature).sum() * self.noise
-        return replace(
-            self, noise=max(squares / max(self.counts.sum() - determined, 1), LEAST_NOISE)
-        )
-
     def surprise(self, scores: Floats) -> Floats:
-        return self.counts
-
-    def subset(self, rows: Ints, scale: Floats) -> "Gaussian":
-        return Gaussian(self.targets[rows], self.counts[rows] * scale, self.noise)
-
-
-Likelihood = Bernoulli | Gaussian
+        return np.ones(len(scores))

@@ -1,0 +1,59 @@
+"""One RVM to be trained, and a model on the way to its answer."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.machines.gram import Gram, Lookup
+from kernelasr.machines.likelihoods import Likelihood
+
+BIAS_ALPHA = 1e-4  # the bias always stays, under a broad prior
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Vectors with their prior precisions and weights. Entry 0 of both is the bias's."""
+
+    vectors: Ints = field(default_factory=lambda: np.zeros(0, np.intp))
+    alpha: Floats = field(default_factory=lambda: np.array([BIAS_ALPHA]))
+    weights: Floats = field(default_factory=lambda: np.zeros(1))
+
+
+@dataclass(eq=False)
+class History:
+    """What happened in training."""
+
+    log_evidences: list[float] = field(default_factory=list)  # one for each round
+    trouble: str | None = None  # why training stopped early
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data and settings. Any row of the Gram matrix can be a vector."""
+
+    gram: Gram
+    rows: Ints  # the rows that the likelihood covers
+    likelihood: Likelihood
+    sparsity: float  # nats of evidence that each vector must pay
+    tolerance: float  # nats that a change to one vector must gain
+    max_rounds: int
+    max_vectors: int
+    subset_size: int
+    rng: np.random.Generator
+    history: History = field(default_factory=History)
+
+    @property
+    def least_alpha(self) -> float:
+        return (self.gram.spread / self.likelihood.widest_prior) ** 2
+
+    def basis(self, vectors: Ints) -> Floats:
+        """(1 + M, N): a row of ones, then the vectors' kernel values at the rows."""
+        basis = np.ones((1 + len(vectors), len(self.rows)), self.gram.dtype)
+        basis[1:] = self.values(vectors)
+        return basis
+
+    @cached_property
+    def values(self) -> Lookup:
+        return self.gram.at(slice(None) if len(self.rows) == self.gram.size else self.rows)
