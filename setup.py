@@ -7,6 +7,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_namespace_packages, setup
 
 CHECKED = bool(os.environ.get("KERNELASR_CHECKED_BUILD"))  # index checks, for hunting faults
+# These let loops vectorise. Infinities still behave, and the code runs on any CPU.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
 
 def extension(source: Path) -> Extension:
@@ -15,7 +17,7 @@ def extension(source: Path) -> Extension:
         f"kernelasr.{source.parent.name}._{source.stem}",
         [source.as_posix()],
         language="c++",
-        extra_compile_args=[] if os.name == "nt" else ["-O3", "-g0", "-fno-math-errno"],
+        extra_compile_args=[] if os.name == "nt" else FLAGS,
     )
 
 

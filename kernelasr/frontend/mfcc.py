@@ -1,0 +1,108 @@
+"""MFCCs as python-speech-features defines them, batched and in single precision."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kernelasr.arrays import Floats
+from kernelasr.frontend.audio import Audio
+from kernelasr.frontend.speech import FRAMES_PER_SECOND, Speech
+
+WINDOW_SECONDS = 0.025
+PREEMPHASIS = 0.97
+FLOOR = 1e-8  # of a filter's energy, as a share of the loudest frame's; it tames digital silence
+BLOCK_FRAMES = 256  # whose spectra fit in the processor's cache
+DELTA_REACH = 2  # frames on each side
+PRIOR_FRAMES = 30  # what the training mean counts for against a speaker's or utterance's own
+LOUD_NATS = 5.0  # frames within this of the loudest count towards the mean
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    rate: int
+    filters: Floats  # (n_bins, n_filters)
+    cosines: Floats  # (n_filters, n_cepstra), liftered
+    typical: Floats  # (n_cepstra,) the mean of loud training speech
+
+    @classmethod
+    def design(
+        cls, rate: int, low_hz: float, high_hz: float, n_filters: int, n_cepstra: int
+    ) -> "FrontEnd":
+        import python_speech_features as reference
+        from scipy.fft import dct
+
+        n_points = 1 << (round(WINDOW_SECONDS * rate) - 1).bit_length()
+        filters = reference.get_filterbanks(n_filters, n_points, rate, low_hz, high_hz)
+        cosines = reference.lifter(dct(np.eye(n_filters), norm="ortho")[:, :n_cepstra])
+        arrays = filters.T, cosines, np.zeros(n_cepstra)
+        return cls(rate, *(np.ascontiguousarray(array, np.float32) for array in arrays))
+
+    @property
+    def centres_hz(self) -> Floats:
+        hertz = np.linspace(0, self.rate / 2, len(self.filters))
+        return hertz @ self.filters / self.filters.sum(axis=0)
+
+    def log_mel(self, audio: Audio) -> Floats:
+        """(n_frames, n_filters) log energies against the loudest frame, so scale cannot matter."""
+        samples = audio.resampled(self.rate).samples
+        size, step = round(WINDOW_SECONDS * self.rate), self.rate // FRAMES_PER_SECOND
+        n_frames = 1 + max(0, -((size - len(samples)) // step))
+        signal = np.zeros((n_frames - 1) * step + size, np.float32)
+        if len(samples):
+            samples = samples / (max(samples.max(), -samples.min()) or 1)
+            signal[: len(samples)] = samples
+            signal[1 : len(samples)] -= PREEMPHASIS * samples[:-1]
+        frames = sliding_window_view(signal, size)[::step]
+        window = np.hamming(size).astype(np.float32)
+        filters = np.repeat(self.filters, 2, axis=0)  # for real and imaginary parts alike
+        padded = np.zeros((min(n_frames, BLOCK_FRAMES), 2 * len(self.filters) - 2), np.float32)
+        energies = np.empty((n_frames, filters.shape[1]), np.float32)
+        for start in range(0, n_frames, BLOCK_FRAMES):
+            block = frames[start : start + BLOCK_FRAMES]
+            np.multiply(block, window, out=padded[: len(block), :size])
+            # With no norm, NumPy would take the transform in double precision.
+            parts = np.fft.rfft(padded[: len(block)], norm="ortho").view(np.float32)
+            energies[start : start + BLOCK_FRAMES] = np.square(parts, out=parts) @ filters
+        return against_loudest(energies)
+
+    def cepstra(self, log_mel: Speech) -> Speech:
+        """Cepstra less the mean of each speaker, or of each utterance that stands alone."""
+        cepstra = log_mel.frames @ self.cosines - self.typical
+        loud = is_loud(log_mel.frames).astype(np.float32)
+        for group in log_mel.groups:
+            cepstra[group] -= loud[group] @ cepstra[group] / (loud[group].sum() + PRIOR_FRAMES)
+        return log_mel.with_frames(cepstra)
+
+    def accustomed_to(self, log_mel: Floats) -> "FrontEnd":
+        """A copy that takes these frames as typical of speech."""
+        return replace(self, typical=log_mel[is_loud(log_mel)].mean(axis=0) @ self.cosines)
+
+
+def against_loudest(energies: Floats) -> Floats:
+    return np.log(energies / (energies.sum(axis=1).max() or 1) + np.float32(FLOOR))
+
+
+def is_loud(log_mel: Floats) -> Floats:
+    return np.exp(log_mel) @ np.ones(log_mel.shape[1], np.float32) > np.exp(-LOUD_NATS)
+
+
+def differences(n_values: int) -> Floats:
+    """The matrix from 9 spliced frames to the middle one with its first and second differences."""
+    slope = np.arange(-DELTA_REACH, DELTA_REACH + 1, dtype=np.float32)
+    slope /= slope @ slope
+    taps = np.zeros((4 * DELTA_REACH + 1, 3), np.float32)
+    taps[2 * DELTA_REACH, 0] = 1
+    taps[DELTA_REACH:-DELTA_REACH, 1] = slope
+    taps[:, 2] = np.convolve(slope, slope)
+    return np.kron(taps, np.eye(n_values, dtype=np.float32))
+
+
+def project(speech: Speech, matrix: Floats) -> Speech:
+    """Map each frame with its neighbours through `matrix`, whose height says how many."""
+    return speech.with_frames(splice_for(speech, matrix) @ matrix)
+
+
+def splice_for(speech: Speech, matrix: Floats) -> Floats:
+    reach = len(matrix) // speech.frames.shape[1] // 2
+    return speech.spliced(range(-reach, reach + 1))

@@ -1,0 +1,47 @@
+"""The frames of several utterances, end to end, so that one matrix product serves them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+
+FRAMES_PER_SECOND = 100
+
+
+@dataclass(frozen=True)
+class Speech:
+    frames: Floats  # (n_frames, n_values) float32
+    bounds: Ints  # (n_utterances + 1,): utterance i owns frames[bounds[i]:bounds[i + 1]]
+    one_speaker: bool = False  # if not, each utterance stands alone
+
+    @classmethod
+    def of(cls, utterances: Sequence[Floats], *, one_speaker: bool = False) -> "Speech":
+        bounds = np.cumsum([0, *map(len, utterances)])
+        return cls(np.concatenate(utterances), bounds, one_speaker)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def utterances(self) -> list[Floats]:
+        return [self.frames[start:end] for start, end in pairwise(self.bounds)]
+
+    @property
+    def groups(self) -> list[slice]:
+        """The stretches of frames that share normalisation and adaptation."""
+        bounds = self.bounds[[0, -1]] if self.one_speaker else self.bounds
+        return [slice(start, end) for start, end in pairwise(bounds)]
+
+    def with_frames(self, frames: Floats) -> "Speech":
+        return replace(self, frames=frames)
+
+    def spliced(self, offsets: Sequence[int], at: Ints | None = None) -> Floats:
+        """Each frame (or those `at`) beside its neighbours. An utterance's edge frames repeat."""
+        at = np.arange(len(self.frames)) if at is None else at
+        owner = np.searchsorted(self.bounds, at, side="right")
+        first, last = self.bounds[owner - 1, None], self.bounds[owner, None] - 1
+        rows = np.minimum(np.maximum(at[:, None] + np.asarray(offsets), first), last)
+        return self.frames.take(rows, axis=0).reshape(len(at), len(offsets) * self.frames.shape[1])
