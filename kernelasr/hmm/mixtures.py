@@ -1,0 +1,88 @@
+"""Diagonal Gaussian mixtures, one for each tied state."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.hmm import _loops
+
+BLOCK_FRAMES = 128  # so that the densities of a block stay in the processor's cache
+LEAST_SHARE = 0.01  # of a frame; a Gaussian with less of it is left out of the statistics
+
+
+class Shares(NamedTuple):
+    """Frame `frames[i]` belongs to `owners[i]`, a state or a Gaussian, with `weights[i]`."""
+
+    frames: Ints  # int32
+    owners: Ints  # int32
+    weights: Floats  # float32
+
+    @classmethod
+    def of_path(cls, states: Ints) -> "Shares":
+        frames = np.arange(len(states), dtype=np.int32)
+        return cls(frames, states.astype(np.int32), np.ones(len(states), np.float32))
+
+    def where(self, keep: Ints) -> "Shares":
+        return Shares(self.frames[keep], self.owners[keep], self.weights[keep])
+
+    def by_owner(self, rows: Floats, n_owners: int) -> Floats:
+        """The weighted sum of each owner's frames, given a row for each frame."""
+        return _loops.sum_rows(n_owners, self.owners, rows, self.frames, self.weights)
+
+    def by_frame(self, rows: Floats, n_frames: int) -> Floats:
+        """The weighted sum of each frame's owners, given a row for each owner."""
+        return _loops.sum_rows(n_frames, self.frames, rows, self.owners, self.weights)
+
+
+def moments(features: Floats) -> Floats:
+    """Rows [1, x, x^2]. Log densities are linear in them, and statistics are their sums."""
+    return np.hstack([np.ones((len(features), 1), np.float32), features, features * features])
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    offsets: Ints  # (n_states + 1,) int32: state s owns Gaussians offsets[s]:offsets[s + 1]
+    weights: Floats  # (n_gaussians,)
+    means: Floats  # (n_gaussians, n_values)
+    variances: Floats
+
+    @property
+    def n_states(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def state_of(self) -> Ints:
+        return np.repeat(np.arange(self.n_states), np.diff(self.offsets))
+
+    @cached_property
+    def natural(self) -> Floats:
+        """Rows whose products with `moments` are weighted log densities."""
+        spread = np.log(2 * np.pi * self.variances) + self.means**2 / self.variances
+        constant = np.log(self.weights) - 0.5 * spread.sum(axis=1)
+        rows = [constant[:, None], self.means / self.variances, -0.5 / self.variances]
+        return np.hstack(rows).astype(np.float32)
+
+    def log_likelihoods(self, features: Floats, states: Ints | None = None) -> Floats:
+        """(n_frames, n_states), or a column for each of `states` (ascending, distinct)."""
+        natural, offsets = self.natural, self.offsets
+        if states is not None:
+            wanted = np.zeros(self.n_states, bool)
+            wanted[states] = True
+            natural = natural[wanted[self.state_of]]
+            offsets = np.append(0, np.cumsum(np.diff(offsets)[states])).astype(np.int32)
+        rows = moments(features)
+        result = np.empty((len(features), len(offsets) - 1), np.float32)
+        for start in range(0, len(rows), BLOCK_FRAMES):
+            block = slice(start, start + BLOCK_FRAMES)
+            result[block] = _loops.log_sum_groups(natural @ rows[block].T, offsets).T
+        return result
+
+    def shares(self, rows: Floats, states: Shares) -> tuple[Shares, float]:
+        """Split the states' shares of `moments` among their Gaussians. Also the log likelihood."""
+        frames, gaussians, weights, log_likelihood = _loops.responsibilities(
+            rows, self.natural, self.offsets, *states, LEAST_SHARE
+        )
+        return Shares(frames, gaussians, weights), log_likelihood

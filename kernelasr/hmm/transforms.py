@@ -1,0 +1,90 @@
+"""Linear maps of the features: LDA, MLLT and fMLLR. Each maps rows, as in `x @ matrix`."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from kernelasr.arrays import Floats
+from kernelasr.hmm import _loops
+from kernelasr.hmm.mixtures import Mixtures, Shares, moments
+
+MLLT_SWEEPS = 30
+FMLLR_SWEEPS = 10
+FMLLR_PRIOR_FRAMES = 100.0  # imagined frames that the model already fits
+
+
+def lda(sums: Floats, scatter: Floats, n_values: int, shrinkage: float = 1e-6) -> Floats:
+    """The directions that best part the classes, scaled to unit variance within a class.
+
+    `sums` has a row [count, sum of x] for each class, and `scatter` is the sum of x x^T.
+    `shrinkage` adds that share of each value's total variance to its variance within classes.
+    """
+    sums = sums[sums[:, 0] > 0]
+    count, mean = sums[:, 0].sum(), sums[:, 1:].sum(axis=0) / sums[:, 0].sum()
+    of_means = (sums[:, 1:] / sums[:, :1]).T @ sums[:, 1:] / count
+    total = scatter.diagonal() / count - mean**2
+    within = scatter / count - of_means + np.diag(shrinkage * total + 1e-6)
+    whiten = np.linalg.inv(np.linalg.cholesky(within)).T
+    _, directions = np.linalg.eigh(whiten.T @ (of_means - np.outer(mean, mean)) @ whiten)
+    return (whiten @ directions[:, ::-1][:, :n_values]).astype(np.float32)
+
+
+def mllt_stats(mixtures: Mixtures, features: Floats, gaussians: Shares) -> Floats:
+    """The scatter about the Gaussians' means, weighted by each value's precision in turn."""
+    residuals = features[gaussians.frames] - mixtures.means[gaussians.owners]
+    return _scatters(residuals, gaussians.weights[:, None] / mixtures.variances[gaussians.owners])
+
+
+def mllt(scatters: Floats, count: float) -> Floats:
+    """The square map under which diagonal covariances fit best."""
+    n = len(scatters)
+    ridge = 1e-3 * count * np.eye(n)
+    return _improved(scatters + ridge, np.zeros((n, n)), count, MLLT_SWEEPS)
+
+
+def fmllr(mixtures: Mixtures, features: Floats, states: Shares) -> Floats:
+    """The (n_values + 1, n_values) affine map that makes a speaker's frames likeliest.
+
+    The prior keeps it near the identity when there is little speech.
+    """
+    n = features.shape[1]
+    gaussians, _ = mixtures.shares(moments(features), states)
+    frames, local = np.unique(gaussians.frames, return_inverse=True)
+    pulls = gaussians._replace(frames=local.astype(np.int32))
+    sums = pulls.by_frame(mixtures.natural, len(frames)).astype(np.float32)
+    rows = np.hstack([features[frames], np.ones((len(frames), 1), np.float32)])
+    prior_scatters, prior_linear = _expected_stats(mixtures)
+    scatters = _scatters(rows, -2 * sums[:, n + 1 :]) + FMLLR_PRIOR_FRAMES * prior_scatters
+    linear = sums[:, 1 : n + 1].T @ rows + FMLLR_PRIOR_FRAMES * prior_linear
+    count = float(gaussians.weights.sum()) + FMLLR_PRIOR_FRAMES
+    return _improved(scatters, linear, count, FMLLR_SWEEPS)
+
+
+def apply_affine(features: Floats, transform: Floats) -> Floats:
+    return features @ transform[:-1] + transform[-1]
+
+
+@lru_cache(maxsize=2)
+def _expected_stats(mixtures: Mixtures) -> tuple[Floats, Floats]:
+    """The fMLLR statistics of one frame drawn from the model, whose best map is the identity."""
+    n = mixtures.means.shape[1]
+    precisions = mixtures.weights[:, None] / mixtures.n_states / mixtures.variances
+    rows = np.hstack([mixtures.means, np.ones((len(precisions), 1), np.float32)])
+    scatters = _scatters(rows, precisions)
+    scatters[:, range(n), range(n)] += precisions.T @ mixtures.variances
+    return scatters, ((precisions * mixtures.means).T @ rows).astype(np.float64)
+
+
+def _scatters(rows: Floats, weights: Floats) -> Floats:
+    """For each column of `weights`, the weighted sum of the rows' outer products."""
+    columns, n = np.ascontiguousarray(rows.T), rows.shape[1]
+    scatters = np.empty((weights.shape[1], n, n))
+    for i in range(n):
+        scatters[:, i, i:] = scatters[:, i:, i] = ((columns[i:] * columns[i]) @ weights).T
+    return scatters
+
+
+def _improved(scatters: Floats, linear: Floats, count: float, sweeps: int) -> Floats:
+    transform = np.eye(*linear.shape)
+    _loops.improve_rows(transform, np.linalg.inv(scatters), linear, count, sweeps)
+    return transform.T.astype(np.float32)
