@@ -41,3 +41,13 @@ class Grammar:
         first, end = self.offsets[state : state + 2]
         arc = first + self.words[first:end].searchsorted(word)
         return arc if arc < end and self.words[arc] == word else None
+
+    def unigram_scores(self, n_words: int) -> Floats:
+        """Each word's score with no history: in the state at which backing off ends."""
+        state = 0
+        while self.backoff[state] >= 0:
+            state = self.backoff[state]
+        arcs = slice(*self.offsets[state : state + 2])
+        scores = np.zeros(n_words, np.float32)
+        scores[self.words[arcs]] = self.scores[arcs]
+        return np.where(np.isfinite(scores), scores, 0)

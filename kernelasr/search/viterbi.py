@@ -1,0 +1,86 @@
+"""Forced alignment and N-best search over frame scores, whatever model gave them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.hmm.triphones import SILENCE, STATES, phone_of
+from kernelasr.language.grammar import Grammar
+from kernelasr.search._trellis import Trellis
+from kernelasr.search.graph import Graph
+from kernelasr.search.hypotheses import Hypotheses, Spans
+from kernelasr.search.vocabulary import Vocabulary
+
+_WIDENINGS = (1, 3, 30)  # of the beam, tried in turn while no path reaches the end
+
+
+@dataclass(frozen=True)
+class Beam:
+    """How much the search keeps. Widths are in the units of the frame scores."""
+
+    width: float = np.inf  # behind the best path so far, frame by frame
+    margin: float = np.inf  # behind the best whole path, for the other hypotheses
+    max_active: int = 5000  # states in one frame
+
+
+@dataclass(frozen=True)
+class Search:
+    """A path scores its frames, `weight` times its language score, and `bonus` for each word."""
+
+    vocabulary: Vocabulary
+    graph: Graph
+    states: Ints  # (STATES * n_graph_phones,) the column of the frame scores that each one reads
+    language: Grammar | None = None
+    pattern: Grammar | None = None
+    weight: float = 1.0
+    bonus: float = 0.0
+
+    def best(self, scores: Floats, n: int, beam: Beam) -> Hypotheses:
+        """Up to `n` distinct word sequences for `scores` (n_frames, n_states), best first."""
+        trellis = self._trellis(scores, beam, beam.margin if n > 1 else 0)
+        totals, language, nodes, labels, counts = trellis.best_paths(n)
+        phones = self._phones(nodes)
+        last = np.cumsum(self.vocabulary.lengths[labels]) - 1
+        first = last - self.vocabulary.lengths[labels] + 1
+        words = Spans(phones.owner[first], labels, phones.start[first], phones.end[last])
+        acoustic = totals - self.weight * language - self.bonus * counts
+        return Hypotheses(self.vocabulary, acoustic, language, self.states[nodes], phones, words)
+
+    def occupancies(
+        self, scores: Floats, beam: Beam, *, soft: bool = False
+    ) -> tuple[Ints, Ints, Floats]:
+        """Frames, graph states and their weights: on the best path, or over all (Baum-Welch)."""
+        if soft:
+            return self._trellis(scores, beam, beam.margin).occupancies()
+        nodes = self._trellis(scores, beam, 0).best_paths(1)[2].ravel()
+        return np.arange(len(nodes), dtype=np.int32), nodes, np.ones(len(nodes))
+
+    def _trellis(self, scores: Floats, beam: Beam, margin: float) -> Trellis:
+        for widening in _WIDENINGS:
+            trellis = Trellis(
+                self.graph,
+                self.states,
+                self.vocabulary.word_of,
+                scores,
+                self.language,
+                self.pattern,
+                self.weight,
+                self.bonus,
+                beam.width * widening,
+                margin,
+                beam.max_active,
+            )
+            if trellis.score > -np.inf:
+                break
+        return trellis
+
+    def _phones(self, nodes: Ints) -> Spans:
+        begins = nodes % STATES == 0
+        begins[:, 1:] &= nodes[:, 1:] != nodes[:, :-1]
+        owner, start = np.nonzero(begins)
+        end = np.append(start[1:], 0)[: len(start)]
+        end[end == 0] = nodes.shape[1]  # the next phone opens another hypothesis
+        triphones = self.graph.triphones[nodes[owner, start] // STATES]
+        label = phone_of(triphones, len(self.vocabulary.phones))
+        return Spans(owner, label, start, end)[label != SILENCE]
