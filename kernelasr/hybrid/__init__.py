@@ -1,0 +1,1 @@
+"""Segment features, the machines that judge them, and the weighing of evidence."""

@@ -1,0 +1,3 @@
+from kernelasr.arrays import Floats, Ints
+
+def region_means(frames: Floats, cuts: Floats, limits: Ints, rows: Floats) -> None: ...

@@ -1,0 +1,22 @@
+"""A kernel model of the tied states, frame by frame."""
+
+from dataclasses import dataclass
+
+from kernelasr.arrays import Floats
+from kernelasr.frontend.speech import Speech
+from kernelasr.hmm.transforms import apply_affine
+from kernelasr.kernels.network import KernelNetwork, log_softmax
+
+
+@dataclass(frozen=True, eq=False)
+class FrameModel:
+    offsets: tuple[int, ...]  # of the frames that it sees, from the one that it scores
+    log_priors: Floats  # (n_states,)
+    projection: Floats  # affine
+    network: KernelNetwork
+
+    def log_ratios(self, features: Floats) -> Floats:
+        """(n_frames, n_states) log posterior over prior: a likelihood up to a frame's constant."""
+        spliced = Speech.of([features]).spliced(self.offsets)
+        scores = self.network.scores(apply_affine(spliced, self.projection))
+        return log_softmax(scores) - self.log_priors

@@ -1,0 +1,39 @@
+"""A kernel machine that says which unit a stretch of speech is, if any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.frontend.speech import Speech
+from kernelasr.hmm.transforms import apply_affine
+from kernelasr.hybrid.segments import SegmentShape
+from kernelasr.kernels.machine import KernelMachine
+from kernelasr.kernels.network import KernelNetwork, log_softmax
+
+OTHER = "<other>"  # the class of wrong segments, and of units too rare to have their own
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    unit: str
+    view: str  # the frames that it reads: "adapted" or "mfcc"
+    shape: SegmentShape
+    classes: tuple[str, ...]
+    log_priors: Floats  # (n_classes,)
+    projection: Floats  # affine, from segment features to the machine's input
+    machine: KernelMachine | KernelNetwork
+
+    def inputs(self, frames: Floats, start: Ints, end: Ints) -> Floats:
+        return apply_affine(self.shape.features(Speech.of([frames]), start, end), self.projection)
+
+    def log_posteriors(self, frames: Floats, start: Ints, end: Ints) -> Floats:
+        """(n_spans, n_classes). A span that recurs is judged once."""
+        stride = len(frames) + 1
+        spans, again = np.unique(start * stride + end, return_inverse=True)
+        scores = self.machine.scores(self.inputs(frames, *np.divmod(spans, stride)))
+        if isinstance(self.machine, KernelMachine):  # log odds of each class against the rest
+            if scores.shape[1] == 1:
+                scores = np.hstack([-scores, scores])
+            scores = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+        return log_softmax(scores)[again]

@@ -1,0 +1,59 @@
+"""The weights that add the columns of evidence into one log probability for each hypothesis."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.hybrid.evidence import Columns
+
+# Each column's usual weight, and how far from it a fit is expected to move.
+USUAL = {
+    "hmm": (0.03, 0.02),
+    "frames": (0.08, 0.04),
+    "language": (1.0, 0.2),
+    "word count": (1.0, 1.5),
+    "phone count": (0.0, 0.4),
+    "phone": (0.2, 0.2),
+    "syllable": (0.2, 0.2),
+    "word": (0.5, 0.3),
+    "prior": (0.0, 0.15),  # of each unit
+}
+
+
+def total(columns: Columns, weights: Mapping[str, float]) -> Floats:
+    return np.sum([weight * columns[name] for name, weight in weights.items()], axis=0)
+
+
+def fit_weights(
+    lists: Sequence[tuple[Columns, Ints]], usual: Mapping[str, tuple[float, float]]
+) -> dict[str, float]:
+    """Make the hypotheses with the fewest errors likeliest, given each list's columns and errors.
+
+    `usual` names the columns to weigh. Its prior carries the fit when the lists are few or hold few errors.
+    """
+    from scipy.optimize import minimize
+
+    names = list(usual)
+    centre, spread = np.array(list(usual.values())).T
+    lists = [(columns, errors) for columns, errors in lists if len(errors)]
+    if not lists:
+        return dict(zip(names, centre.tolist(), strict=True))
+    tables = [np.column_stack([columns[name] for name in names]) for columns, _ in lists]
+    table = np.vstack([rows - rows[0] for rows in tables])
+    best = np.concatenate([errors == errors.min() for _, errors in lists])
+    sizes = [len(rows) for rows in tables]
+    firsts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+
+    def log_sum(scores: Floats) -> tuple[float, Floats]:
+        sums = np.logaddexp.reduceat(scores, firsts)
+        return sums.sum(), np.exp(scores - sums[owner]) @ table
+
+    def loss(moves: Floats) -> tuple[float, Floats]:
+        scores = table @ (centre + spread * moves)
+        everything, pull = log_sum(scores)
+        wanted, wanted_pull = log_sum(np.where(best, scores, -np.inf))
+        return everything - wanted + moves @ moves / 2, spread * (pull - wanted_pull) + moves
+
+    moves = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return dict(zip(names, (centre + spread * moves).tolist(), strict=True))

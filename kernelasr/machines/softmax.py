@@ -1,0 +1,119 @@
+"""Train a KernelNetwork and the metric that it measures in, by Adam on a stream of examples."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.kernels.network import KernelNetwork, log_softmax
+
+BATCH_ROWS = 256
+RATE = 3e-3
+WARM_UP_STEPS = 100
+MOMENTUM, MEMORY = 0.9, 0.99  # Adam's decay rates
+START_WIDTH = 4.0  # gamma times the total variance, at first
+START_SHRINK = 0.7  # centres begin at examples, drawn towards the mean
+RANK = 64
+DECAY = 0.0
+# How fast each array learns, against RATE, in the order of `_Learner.arrays`.
+PACES = [0.3, 1.25, 3.0, 30.0, 1.0, 1.0]
+
+
+def train_network(
+    rounds: Iterable[tuple[Floats, Ints]],
+    directions: Floats,
+    n_classes: int,
+    n_centres: int,
+    n_examples: int,
+    seed: int = 0,
+) -> tuple[Floats, KernelNetwork]:
+    """Learn from `n_examples` rows of `rounds`, each a fresh set of float32 rows and labels.
+
+    `directions` (D, K) is the first metric. Returns the learned one as an affine map (D + 1, K),
+    and the network that reads its output.
+    """
+    rng = np.random.default_rng(seed)
+    rounds = iter(rounds)
+    X, y = first = next(rounds)
+    mean, spread = X.mean(axis=0), X.std(axis=0) + np.float32(1e-3)
+    some = (X[rng.choice(len(X), 4 * n_centres)] - mean) / spread
+    counts = np.bincount(y, minlength=n_classes) + 1
+    learner = _Learner(some, directions * spread[:, None], counts, n_centres, rng)
+    n_steps = max(1, n_examples // BATCH_ROWS)
+    for step, (X, y) in zip(range(n_steps), _batches(chain([first], rounds), rng), strict=False):
+        X -= mean
+        X /= spread
+        learner.step(X, y, RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / n_steps))
+    metric = learner.metric / spread[:, None]
+    return np.vstack([metric, -mean @ metric]), learner.network
+
+
+def _batches(
+    rounds: Iterable[tuple[Floats, Ints]], rng: np.random.Generator
+) -> Iterator[tuple[Floats, Ints]]:
+    for X, y in rounds:
+        for rows in np.array_split(rng.permutation(len(y)), max(1, len(y) // BATCH_ROWS)):
+            yield X.take(rows, axis=0), y[rows]
+
+
+def gradients(metric: Floats, network: KernelNetwork, X: Floats, y: Ints) -> list[Floats]:
+    """Of the summed log loss, for the metric and then each of the network's arrays."""
+    Z = X @ metric
+    kernel, sums, hidden = network.forward(Z)
+    errors = np.exp(np.maximum(log_softmax(hidden @ network.readout + network.bias), -30))
+    errors[np.arange(len(y)), y] -= 1
+    to_hidden = errors @ network.readout.T / sums
+    to_exponent = to_hidden @ network.values.T
+    to_exponent -= np.einsum("nr,nr->n", to_hidden, hidden)[:, None]
+    to_exponent *= kernel
+    ones = np.ones(len(y), X.dtype)
+    return [
+        X.T @ (to_exponent @ network.vectors),
+        to_exponent.T @ Z,
+        ones @ to_exponent,
+        kernel.T @ to_hidden,
+        hidden.T @ errors,
+        ones @ errors,
+    ]
+
+
+class _Learner:
+    def __init__(
+        self, X: Floats, metric: Floats, counts: Ints, n_centres: int, rng: np.random.Generator
+    ) -> None:
+        metric = metric / (np.sqrt((X @ metric).var(axis=0).mean()) + 1e-6)
+        centres, gamma = START_SHRINK * X[:n_centres] @ metric, START_WIDTH / metric.shape[1]
+        rank = min(RANK, len(counts))
+        arrays = [
+            metric,
+            2 * gamma * centres,
+            -gamma * (centres**2).sum(axis=1),
+            rng.standard_normal((n_centres, rank)) * 0.35,
+            rng.standard_normal((rank, len(counts))) / np.sqrt(rank),
+            np.log(counts / counts.sum()),
+        ]
+        self.arrays = [np.ascontiguousarray(array, np.float32) for array in arrays]
+        self.metric, self.network = self.arrays[0], KernelNetwork(*self.arrays[1:])
+        self.means = [np.zeros_like(array) for array in self.arrays]
+        self.squares = [np.full_like(array, 1e-12) for array in self.arrays]
+        self.n_steps = 0
+
+    def step(self, X: Floats, y: Ints, rate: float) -> None:
+        self.n_steps += 1
+        rate *= (1 - MEMORY**self.n_steps) ** 0.5
+        slopes = gradients(self.metric, self.network, X, y)
+        for array, slope, mean, square, pace in zip(
+            self.arrays, slopes, self.means, self.squares, PACES, strict=True
+        ):
+            mean *= MOMENTUM
+            mean += slope
+            square *= MEMORY
+            square += np.square(slope, out=slope)
+            change = np.sqrt(square, out=slope)
+            change += 1e-6
+            np.divide(mean, change, out=change)
+            change *= rate * pace
+            array -= change
+            if DECAY and array.ndim == 2:
+                array *= 1 - rate * DECAY

@@ -1,0 +1,1 @@
+"""The trained whole: transcribe, align, rescore, save and load."""

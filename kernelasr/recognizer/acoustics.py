@@ -1,0 +1,61 @@
+"""The HMM side of a recognizer: from log mel energies to features and their likelihoods."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelasr.arrays import Floats
+from kernelasr.frontend.mfcc import FrontEnd, project
+from kernelasr.frontend.speech import Speech
+from kernelasr.hmm.mixtures import Mixtures, Shares
+from kernelasr.hmm.transforms import apply_affine, fmllr
+from kernelasr.hmm.tree import Tree
+from kernelasr.hmm.triphones import STATES
+from kernelasr.search.graph import Graph
+from kernelasr.search.viterbi import Beam, Search
+from kernelasr.search.vocabulary import Vocabulary
+
+ALIGNMENT_BEAM = Beam(width=300.0, margin=20.0)
+LEAST_OCCUPANCY = 0.01  # Baum-Welch drops a state's share of a frame below this
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    front_end: FrontEnd
+    phones: tuple[str, ...]  # silence first
+    projection: Floats  # from spliced cepstra to features
+    tree: Tree
+    mixtures: Mixtures  # for features as they come
+    adapted: Mixtures | None = None  # for features after a speaker's fMLLR
+
+    def features(self, log_mel: Speech, transform: Floats | None = None) -> Speech:
+        features = project(self.front_end.cepstra(log_mel), self.projection)
+        if transform is None:
+            return features
+        return features.with_frames(apply_affine(features.frames, transform))
+
+    def mixtures_for(self, transform: Floats | None) -> Mixtures:
+        return self.mixtures if transform is None or self.adapted is None else self.adapted
+
+
+def speaker_transform(mixtures: Mixtures, features: Floats, states: Shares) -> Floats:
+    """fMLLR from a speaker's speech. Silence says nothing about a voice."""
+    return fmllr(mixtures, features, states.where(states.owners >= STATES))
+
+
+def align_frames(
+    vocabulary: Vocabulary,
+    graph: Graph,
+    tree: Tree,
+    mixtures: Mixtures,
+    features: Floats,
+    *,
+    soft: bool = False,
+) -> Shares:
+    """Share an utterance's frames among codes, STATES * triphone + state, which outlive a tree."""
+    states, columns = np.unique(tree.tied[graph.triphones].ravel(), return_inverse=True)
+    search = Search(vocabulary, graph, columns.astype(np.int32))
+    scores = mixtures.log_likelihoods(features, states)
+    frames, nodes, weights = search.occupancies(scores, ALIGNMENT_BEAM, soft=soft)
+    codes = STATES * graph.triphones[nodes // STATES] + nodes % STATES
+    return Shares(frames, codes, weights.astype(np.float32)).where(weights >= LEAST_OCCUPANCY)

@@ -1,0 +1,87 @@
+"""A training corpus as batches on disk, so that memory does not grow with it."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from kernelasr.arrays import Ints
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.frontend.mfcc import FrontEnd
+from kernelasr.frontend.speech import Speech
+from kernelasr.language.lexicon import Lexicon
+from kernelasr.parallel import each
+from kernelasr.search.graph import Graph, transcript_graph
+from kernelasr.search.vocabulary import Vocabulary
+
+MAX_UTTERANCES = 100  # in a batch of one speaker
+LOOSE_UTTERANCES = 12  # in a batch with no speaker
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some utterances of one speaker, or some that name none."""
+
+    stem: Path
+    speaker: str | None
+    bounds: Ints
+    transcripts: list[list[int]]  # word numbers
+
+    @property
+    def n_frames(self) -> int:
+        return int(self.bounds[-1])
+
+    def log_mel(self) -> Speech:
+        frames = np.asarray(np.load(self.stem.with_suffix(".npy"), mmap_mode="r"))
+        return Speech(frames, self.bounds, one_speaker=self.speaker is not None)
+
+    def graphs(self) -> list[Graph]:
+        return pickle.loads(self.stem.with_suffix(".graphs").read_bytes())  # our own scratch file
+
+
+def write_batches(
+    utterances: Sequence[Utterance],
+    front_end: FrontEnd,
+    lexicon: Lexicon,
+    vocabulary: Vocabulary,
+    folder: Path,
+) -> Iterator[Batch]:
+    folder.mkdir()
+    write = partial(_write, front_end, lexicon, vocabulary)
+    groups = ((folder / str(number), group) for number, group in enumerate(_groups(utterances)))
+    return each(write, groups)
+
+
+def _groups(utterances: Sequence[Utterance]) -> Iterator[list[Utterance]]:
+    ordered = sorted(utterances, key=lambda utterance: (utterance.speaker or "", utterance.id))
+    for speaker, members in groupby(ordered, key=lambda utterance: utterance.speaker):
+        group = list(members)
+        n_parts = -(-len(group) // (MAX_UTTERANCES if speaker else LOOSE_UTTERANCES))
+        # Dealt out in turn, since a sorted corpus may hold all takes of one word together.
+        yield from (group[part::n_parts] for part in range(n_parts))
+
+
+def _write(
+    front_end: FrontEnd, lexicon: Lexicon, vocabulary: Vocabulary, job: tuple[Path, list[Utterance]]
+) -> Batch:
+    stem, utterances = job
+    speech = Speech.of([front_end.log_mel(utterance.audio()) for utterance in utterances])
+    transcripts = [
+        [vocabulary.number[word] for word in lexicon.split(utterance.text or "")]
+        for utterance in utterances
+    ]
+    graphs = [transcript_graph(vocabulary, words) for words in transcripts]
+    np.save(stem.with_suffix(".npy"), speech.frames)
+    stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
+    return Batch(stem, utterances[0].speaker, speech.bounds, transcripts)
+
+
+def sample(batches: Sequence[Batch], n_frames: int) -> list[Batch]:
+    """Evenly spaced batches that hold about `n_frames`, or all if there are fewer."""
+    share = n_frames / sum(batch.n_frames for batch in batches)
+    count = min(len(batches), int(np.ceil(share * len(batches))))
+    return [batches[index * len(batches) // count] for index in range(count)]

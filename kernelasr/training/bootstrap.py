@@ -1,0 +1,165 @@
+"""The HMM's training schedule, from word transcripts alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from kernelasr.frontend.mfcc import FrontEnd, differences
+from kernelasr.hmm.mixtures import Mixtures
+from kernelasr.hmm.transforms import lda, mllt
+from kernelasr.hmm.tree import Tree, grow_tree
+from kernelasr.hmm.updates import estimate, grown
+from kernelasr.parallel import each
+from kernelasr.recognizer.acoustics import Acoustics
+from kernelasr.search.vocabulary import Vocabulary
+from kernelasr.training import passes
+from kernelasr.training.batches import Batch, sample
+from kernelasr.training.passes import Aligned
+from kernelasr.training.settings import HmmSettings
+
+MONOPHONE_FRAMES = 100_000  # the early stages only have to find boundaries
+MONOPHONE_PASSES = 12
+MONOPHONE_GROWTH = 4  # passes for each further Gaussian in a state
+# A corpus of USUAL_FRAMES gets these sizes, and others in proportion to the root of theirs.
+USUAL_FRAMES, USUAL_SPLITS, USUAL_GAUSSIANS = 200_000, 120, 1500
+EARLY_SHARE = 0.4  # of the Gaussians, for the stages before the last
+LEAST_SPEAKER_FRAMES = 500  # with less from the average speaker, adaptation learns nothing
+
+
+class Bootstrap:
+    """Holds the model and the alignments while each improves the other.
+
+    Until `finish`, the model has one set of mixtures: those for the features being trained on.
+    """
+
+    def __init__(self, front_end: FrontEnd, vocabulary: Vocabulary, settings: HmmSettings) -> None:
+        self.vocabulary, self.settings = vocabulary, settings
+        self.items: list[Aligned] = []
+        untrained = Mixtures(np.zeros(1, np.int32), *np.zeros((3, 0)))
+        projection = differences(len(front_end.typical))
+        tree = Tree.monophones(len(vocabulary.phones))
+        self.model = Acoustics(front_end, vocabulary.phones, projection, tree, untrained)
+
+    def train(self, batches: Sequence[Batch], begin: Callable[[str], None]) -> Acoustics:
+        """Run every stage, telling `begin` the name of each."""
+        scale = np.sqrt(sum(batch.n_frames for batch in batches) / USUAL_FRAMES)
+        n_states = self.settings.states or self.model.tree.n_states + round(USUAL_SPLITS * scale)
+        size = self.settings.gaussians or round(USUAL_GAUSSIANS * scale)
+        named = [batch.n_frames for batch in batches if batch.speaker is not None]
+
+        begin("monophones")
+        self.items = self.started(sample(batches, MONOPHONE_FRAMES))
+        self.tie(n_states=0)
+        for step in range(MONOPHONE_PASSES):
+            self.realign()
+            self.reestimate(self.model.tree.n_states * (1 + step // MONOPHONE_GROWTH))
+
+        begin("triphones")
+        self.items = self.started(batches)
+        self.realign()
+        self.tie(n_states)
+        self.grow(EARLY_SHARE * size, 3)
+        self.realign()
+
+        begin("LDA and MLLT")
+        sums, scatter = self.total(passes.lda_stats)
+        self.model = replace(self.model, projection=lda(sums, scatter, self.settings.dimensions))
+        self.tie(n_states)
+        self.rotate()
+        self.grow(EARLY_SHARE * size, 3)
+        self.rotate()
+        self.reestimate()
+        self.realign()
+
+        self.adaptive = self.settings.adapt and sum(named) > LEAST_SPEAKER_FRAMES * len(named)
+        begin("final mixtures")
+        self.adapt()
+        self.tie(n_states)
+        self.grow(EARLY_SHARE * size, 3)
+        self.rotate()
+        self.adapt()
+        self.reestimate()
+        self.realign()
+        self.grow(size, 4)
+        return self.finish()
+
+    def include(self, batches: Sequence[Batch]) -> Acoustics:
+        """Learn from more batches too. The tree and the projection stay as they are."""
+        known, self.items = self.items, self.started(batches)
+        self.realign()
+        self.adapt()
+        self.items += known
+        self.reestimate()
+        return self.finish()
+
+    def finish(self) -> Acoustics:
+        self.adapt()
+        self.reestimate()
+        self.realign()
+        self.reestimate()
+        if not self.adaptive:
+            return self.model
+        # The same Gaussians again, for utterances that come with no speaker.
+        mixtures = self.model.mixtures
+        stats = self.total(passes.unadapted_stats)
+        return replace(self.model, mixtures=estimate(stats, mixtures.state_of)[0], adapted=mixtures)
+
+    def started(self, batches: Sequence[Batch]) -> list[Aligned]:
+        return list(each(partial(passes.flat_start, self.vocabulary), batches))
+
+    def realign(self) -> None:
+        align = partial(passes.realign, self.model, self.vocabulary, self.settings.baum_welch)
+        self.items = list(each(align, self.items))
+
+    def adapt(self) -> None:
+        if self.adaptive:
+            self.items = list(each(partial(passes.adapt, self.model), self.items))
+
+    def tie(self, n_states: int) -> None:
+        """A new tree, with one Gaussian in each state."""
+        rows: dict[int, int] = {}
+        stats = np.zeros((0, 2 * self.model.projection.shape[1] + 1))
+        for codes, part in each(partial(passes.triphone_stats, self.model), self.items):
+            where = [rows.setdefault(code, len(rows)) for code in codes.tolist()]
+            if len(rows) > len(stats):
+                stats = np.pad(stats, ((0, len(rows)), (0, 0)))
+            stats[where] += part
+        codes, stats = np.array(list(rows)), stats[: len(rows)]
+        tree = grow_tree(self.model.tree.n_phones, codes, stats, n_states)
+        by_state = np.zeros((tree.n_states, stats.shape[1]))
+        np.add.at(by_state, tree.tied.ravel()[codes], stats)
+        mixtures, self.counts = estimate(by_state, np.arange(tree.n_states))
+        self.model = replace(self.model, tree=tree, mixtures=mixtures)
+
+    def grow(self, n_gaussians: float, n_passes: int) -> None:
+        start = len(self.model.mixtures.weights)
+        for size in np.geomspace(start, max(1, n_gaussians), n_passes + 1)[1:]:
+            self.reestimate(round(size))
+
+    def reestimate(self, n_gaussians: int = 0) -> None:
+        mixtures = self.model.mixtures
+        if n_gaussians > len(mixtures.weights):
+            mixtures = grown(mixtures, self.counts, n_gaussians)
+        self.model = replace(self.model, mixtures=mixtures)
+        mixtures, self.counts = estimate(self.total(passes.gaussian_stats), mixtures.state_of)
+        self.model = replace(self.model, mixtures=mixtures)
+
+    def rotate(self) -> None:
+        """MLLT. The variances are stale until the next estimate."""
+        rotation = mllt(*self.total(passes.rotation_stats))
+        mixtures = replace(self.model.mixtures, means=self.model.mixtures.means @ rotation)
+        projection = self.model.projection @ rotation
+        self.model = replace(self.model, projection=projection, mixtures=mixtures)
+
+    def total(self, work: Callable[[Acoustics, Aligned], Any]) -> Any:
+        return reduce(_add, each(partial(work, self.model), self.items))
+
+
+def _add(total: Any, part: Any) -> Any:
+    if isinstance(total, tuple):
+        return tuple(map(_add, total, part))
+    total += part
+    return total

@@ -1,0 +1,61 @@
+"""Train the kernel model of the tied states."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.hmm.triphones import STATES
+from kernelasr.hybrid.frames import FrameModel
+from kernelasr.machines.softmax import train_network
+from kernelasr.recognizer.acoustics import Acoustics
+from kernelasr.training.copies import Copy
+from kernelasr.training.judges import discriminants
+from kernelasr.training.passes import Aligned
+
+OFFSETS = (-9, -6, -3, 0, 3, 6, 9)
+DIMENSIONS = 64
+# Neighbouring frames are much alike, and silence is plentiful: these shares of each are drawn.
+SPEECH_SHARE, SILENCE_SHARE = 0.6, 0.15
+EPOCHS = 1
+
+
+def train_frames(
+    acoustics: Acoustics,
+    items: Sequence[Aligned],
+    rounds: Sequence[Sequence[Copy]],
+    n_centres: int,
+    seed: int,
+) -> FrameModel:
+    rng, n_states = np.random.default_rng(seed), acoustics.tree.n_states
+    paths = [_path(acoustics, item) for item in items]
+
+    def draw(copies: Sequence[Copy]) -> tuple[Floats, Ints]:
+        rows, labels = [], []
+        for copy in copies:
+            states = paths[copy.item][copy.sources]
+            chance = np.where(states < STATES, SILENCE_SHARE, SPEECH_SHARE)
+            at = np.flatnonzero((rng.random(len(states)) < chance) & (states >= 0))
+            rows.append(copy.view("adapted").spliced(OFFSETS, at))
+            labels.append(states[at])
+        return np.concatenate(rows), np.concatenate(labels)
+
+    X, y = draw(rounds[0])
+    counts = np.bincount(y, minlength=n_states) + 1
+    directions, n_examples = discriminants(X, y, DIMENSIONS), EPOCHS * len(rounds) * len(y)
+    del X
+    stream = map(draw, cycle(rounds))
+    projection, network = train_network(stream, directions, n_states, n_centres, n_examples, seed)
+    return FrameModel(
+        OFFSETS, np.log(counts / counts.sum()).astype(np.float32), projection, network
+    )
+
+
+def _path(acoustics: Acoustics, item: Aligned) -> Ints:
+    """Each frame's likeliest state, or -1 where the utterance could not be aligned."""
+    states = item.states(acoustics)
+    states = states.where(np.argsort(states.weights, kind="stable"))  # the heaviest is written last
+    path = np.full(item.batch.n_frames, -1, np.int32)
+    path[states.frames] = states.owners
+    return path

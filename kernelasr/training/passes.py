@@ -1,0 +1,100 @@
+"""The work of one HMM training pass on one batch. The results of all batches add up."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.frontend.mfcc import is_loud, splice_for
+from kernelasr.frontend.speech import Speech
+from kernelasr.hmm.mixtures import Shares, moments
+from kernelasr.hmm.transforms import mllt_stats
+from kernelasr.hmm.triphones import SILENCE, STATES, triphone
+from kernelasr.recognizer.acoustics import Acoustics, align_frames, speaker_transform
+from kernelasr.search.vocabulary import Vocabulary
+from kernelasr.training.batches import Batch
+
+MLLT_STRIDE = 4  # one share in this many is enough for so few parameters
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A batch with what training has learned about it."""
+
+    batch: Batch
+    codes: Shares  # owners are STATES * triphone + state
+    transform: Floats | None = None  # the speaker's fMLLR
+
+    def states(self, model: Acoustics) -> Shares:
+        return self.codes._replace(owners=model.tree.tied.ravel()[self.codes.owners])
+
+    def features(self, model: Acoustics) -> Speech:
+        return model.features(self.batch.log_mel(), self.transform)
+
+
+def flat_start(vocabulary: Vocabulary, batch: Batch) -> Aligned:
+    """Spread each transcript's states evenly from the first loud frame to the last."""
+    paths, n_phones = [], len(vocabulary.phones)
+    for words, log_mel in zip(batch.transcripts, batch.log_mel().utterances, strict=True):
+        phones = [p for w in words for p in vocabulary.pronunciations[vocabulary.variants[w][-1]]]
+        loud = np.flatnonzero(is_loud(log_mel))
+        start, end = (loud[0], loud[-1] + 1) if len(loud) else (0, len(log_mel))
+        lengths = start, end - start, len(log_mel) - end
+        for part, length in zip(([SILENCE], phones or [SILENCE], [SILENCE]), lengths, strict=True):
+            firsts = [STATES * triphone(SILENCE, phone, 0, SILENCE, n_phones) for phone in part]
+            codes = np.add.outer(firsts, range(STATES)).ravel()
+            paths.append(codes[np.arange(length) * len(codes) // max(length, 1)])
+    return Aligned(batch, Shares.of_path(np.concatenate(paths)))
+
+
+def realign(model: Acoustics, vocabulary: Vocabulary, soft: bool, item: Aligned) -> Aligned:
+    features, mixtures = item.features(model), model.mixtures_for(item.transform)
+    parts = []
+    for graph, frames, start in zip(
+        item.batch.graphs(), features.utterances, features.bounds.tolist(), strict=False
+    ):
+        shares = align_frames(vocabulary, graph, model.tree, mixtures, frames, soft=soft)
+        parts.append(shares._replace(frames=shares.frames + start))
+    return replace(item, codes=Shares(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+def adapt(model: Acoustics, item: Aligned) -> Aligned:
+    if item.batch.speaker is None:
+        return item
+    features = model.features(item.batch.log_mel()).frames
+    return replace(item, transform=speaker_transform(model.mixtures, features, item.states(model)))
+
+
+def gaussian_stats(model: Acoustics, item: Aligned) -> Floats:
+    rows = moments(item.features(model).frames)
+    gaussians, _ = model.mixtures.shares(rows, item.states(model))
+    return gaussians.by_owner(rows, len(model.mixtures.weights))
+
+
+def unadapted_stats(model: Acoustics, item: Aligned) -> Floats:
+    """Statistics of each utterance on its own, shared out as its adapted frames are."""
+    gaussians, _ = model.mixtures.shares(moments(item.features(model).frames), item.states(model))
+    alone = model.features(replace(item.batch.log_mel(), one_speaker=False))
+    return gaussians.by_owner(moments(alone.frames), len(model.mixtures.weights))
+
+
+def triphone_stats(model: Acoustics, item: Aligned) -> tuple[Ints, Floats]:
+    codes, owners = np.unique(item.codes.owners, return_inverse=True)
+    shares = item.codes._replace(owners=owners.astype(np.int32))
+    return codes, shares.by_owner(moments(item.features(model).frames), len(codes))
+
+
+def lda_stats(model: Acoustics, item: Aligned) -> tuple[Floats, Floats]:
+    states = item.states(model)
+    states = states.where(states.owners >= STATES)
+    rows = splice_for(model.front_end.cepstra(item.batch.log_mel()), model.projection)
+    sums = states.by_owner(moments(rows), model.tree.n_states)[:, : rows.shape[1] + 1]
+    weighted = rows[states.frames] * np.sqrt(states.weights)[:, None]
+    return sums, (weighted.T @ weighted).astype(np.float64)
+
+
+def rotation_stats(model: Acoustics, item: Aligned) -> tuple[Floats, float]:
+    states, features = item.states(model), item.features(model).frames
+    states = states.where(np.flatnonzero(states.owners >= STATES)[::MLLT_STRIDE])
+    gaussians, _ = model.mixtures.shares(moments(features), states)
+    return mllt_stats(model.mixtures, features, gaussians), float(gaussians.weights.sum())

@@ -1,0 +1,139 @@
+"""From a corpus to a model."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from kernelasr.corpus.check import check_utterances, usable
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.frontend.audio import NARROW_BAND_HZ, bandwidth
+from kernelasr.frontend.mfcc import FrontEnd, is_loud
+from kernelasr.frontend.speech import FRAMES_PER_SECOND
+from kernelasr.language.lexicon import Lexicon
+from kernelasr.language.ngram import NGram
+from kernelasr.recognizer.model import Model
+from kernelasr.search.vocabulary import Vocabulary
+from kernelasr.training.batches import Batch, sample, write_batches
+from kernelasr.training.bootstrap import Bootstrap
+from kernelasr.training.rankers import fit_rankers
+from kernelasr.training.settings import FrontEndSettings, Settings
+from kernelasr.training.sources import Sources
+
+log = logging.getLogger(__name__)
+
+SILENCE_NAME = "<sil>"
+LOWEST_HZ, HIGHEST_SHARE = 20.0, 0.975  # the filters' range; the top is a share of the Nyquist rate
+BANDWIDTH_SAMPLE = 30  # utterances
+TYPICAL_FRAMES = 50_000
+HELD_OUT_ONE_IN, MAX_HELD_OUT = 7, 400  # speakers, and utterances in all
+LEAST_SPEAKERS = 4  # with fewer, utterances are held out instead
+LEAST_UTTERANCES = 30  # with fewer, none is, and the weights stay at their usual values
+LEAST_SPEECH_SECONDS = 5.0
+REHEARSAL_EFFORT = 0.25
+
+STAGES = (
+    "checking the corpus",
+    "features",
+    "monophones",
+    "triphones",
+    "LDA and MLLT",
+    "final mixtures",
+    "weights on held-out speakers",
+    "kernel machines",
+)
+
+
+def train_model(
+    utterances: Sequence[Utterance],
+    lexicon: Lexicon | None = None,
+    ngram: NGram | None = None,
+    settings: Settings | None = None,
+    begin: Callable[[str], None] = lambda stage: None,
+) -> Model:
+    """Train on the utterances that have no fault, and tell `begin` of each of the STAGES.
+
+    Weights must be fitted on speech that the models have not heard. So a rehearsal trains
+    without some speakers and fits the weights on those, and then all the speech is used.
+    """
+    settings = settings or Settings()
+    begin("checking the corpus")
+    if lexicon is None:
+        lexicon = Lexicon.for_transcripts([u.text for u in utterances if u.text])
+        if lexicon.spelled:
+            log.warning("spelled by their characters: %s", " ".join(lexicon.spelled))
+    faults = check_utterances(utterances, lexicon)
+    utterances = usable(utterances, faults)
+    for fault in faults:
+        log.warning("left out: %s", fault)
+    if ngram is not None and (missing := ngram.missing(lexicon.words)):
+        log.warning("not in the language model: %s", " ".join(missing))
+
+    def language(part: Sequence[Utterance]) -> NGram:
+        sentences = (lexicon.split(utterance.text or "") for utterance in part)
+        return ngram or NGram.estimate(sentences, settings.ngram_order, lexicon.words)
+
+    vocabulary = Vocabulary(lexicon, (SILENCE_NAME, *lexicon.phones))
+    parts = _hold_out(utterances)
+    with tempfile.TemporaryDirectory(prefix="kernelasr-") as scratch:
+        begin("features")
+        front_end = _front_end(utterances, settings.front_end)
+        known, held_out = (
+            list(write_batches(part, front_end, lexicon, vocabulary, Path(scratch, name)))
+            for part, name in zip(parts, ("known", "held-out"), strict=True)
+        )
+        bootstrap = Bootstrap(_accustomed(front_end, known), vocabulary, settings.hmm)
+        model = Model(bootstrap.train(known, begin), lexicon, language(parts[0]))
+
+        begin("weights on held-out speakers")
+        sources = Sources(settings, vocabulary)
+        rankers = fit_rankers(sources.train(model, bootstrap.items, REHEARSAL_EFFORT), held_out)
+
+        begin("kernel machines")
+        model = Model(bootstrap.include(held_out), lexicon, language(utterances))
+        model = sources.train(model, bootstrap.items)
+    data = {
+        "utterances": len(utterances),
+        "speakers": len({utterance.speaker for utterance in utterances} - {None}),
+        "seconds": sum(batch.n_frames for batch in known + held_out) / FRAMES_PER_SECOND,
+    }
+    return replace(model, rankers=rankers, provenance={"settings": asdict(settings), "data": data})
+
+
+def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
+    if len(utterances) < LEAST_UTTERANCES:
+        return list(utterances), []
+    owners = [utterance.speaker or utterance.id for utterance in utterances]
+    if len(set(owners)) < LEAST_SPEAKERS:
+        owners = [utterance.id for utterance in utterances]
+    names = sorted(set(owners))
+    one_in = max(HELD_OUT_ONE_IN, len(utterances) // MAX_HELD_OUT)
+    chosen = set(names[min(one_in, len(names)) // 2 :: one_in])
+    pairs = list(zip(utterances, owners, strict=True))
+    return [u for u, o in pairs if o not in chosen], [u for u, o in pairs if o in chosen]
+
+
+def _front_end(utterances: Sequence[Utterance], settings: FrontEndSettings) -> FrontEnd:
+    rate = settings.rate
+    if not rate:
+        some = utterances[:: max(1, len(utterances) // BANDWIDTH_SAMPLE)]
+        audios = (utterance.audio() for utterance in some)
+        widths = [bandwidth(audio) or audio.rate / 2 for audio in audios]
+        rate = 8000 if np.quantile(widths, 0.1) < NARROW_BAND_HZ else 16000
+    highest = HIGHEST_SHARE * rate / 2
+    return FrontEnd.design(rate, LOWEST_HZ, highest, settings.filters, settings.cepstra)
+
+
+def _accustomed(front_end: FrontEnd, batches: Sequence[Batch]) -> FrontEnd:
+    frames = np.concatenate([batch.log_mel().frames for batch in sample(batches, TYPICAL_FRAMES)])
+    seconds = is_loud(frames).sum() / FRAMES_PER_SECOND
+    if seconds < LEAST_SPEECH_SECONDS or not any(any(batch.transcripts) for batch in batches):
+        raise InputError(
+            f"too little to train on: at least {LEAST_SPEECH_SECONDS:g} s of transcribed speech "
+            f"is needed, and some minutes for a good model, but the audio holds {seconds:.1f} s"
+        )
+    return front_end.accustomed_to(frames)

@@ -1,0 +1,79 @@
+"""Every choice in training, as one tree. Zero stands for a size that follows the data."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kernelasr.frontend.augment import Augmentation
+
+
+@dataclass(frozen=True)
+class FrontEndSettings:
+    rate: int = 0
+    """The sample rate in Hz. 0 picks 8,000 or 16,000 by the bandwidth of the audio."""
+    filters: int = 26
+    """Mel filters."""
+    cepstra: int = 13
+    """Cepstra in a frame."""
+
+
+@dataclass(frozen=True)
+class HmmSettings:
+    states: int = 0
+    """Tied triphone states. 0 follows the amount of speech."""
+    gaussians: int = 0
+    """Gaussians in all. 0 follows the amount of speech."""
+    dimensions: int = 40
+    """Values in a frame after LDA."""
+    adapt: bool = True
+    """Train a second set of mixtures on speakers' fMLLR features, and adapt when decoding."""
+    baum_welch: bool = False
+    """Share each frame among all paths, instead of the best one."""
+
+
+@dataclass(frozen=True)
+class SegmentSettings:
+    units: tuple[Literal["phone", "syllable", "word"], ...] = ("phone", "word")
+    """The sizes of segment, each with a machine of its own."""
+    view: Literal["adapted", "mfcc"] = "adapted"
+    """The frames behind the region means: the HMM's own, or MFCCs with differences."""
+    context: int = 4
+    """Frames in a further region on each side of a segment."""
+    dimensions: int = 64
+    """Values after LDA. 0 only standardises them."""
+    rivals: bool = True
+    """Also train on the segments of competing hypotheses, the wrong ones as a class."""
+    per_class: int = 0
+    """The most training segments of one class for an SVM or RVM. 0 sets no limit of its own."""
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    kind: Literal["softmax", "svm", "rvm", "none"] = "softmax"
+    """The kernel machine. Only `softmax` also models frames."""
+    gamma: float = 1.0
+    """The RBF kernel's gamma for an SVM or RVM, times the total variance of its input."""
+    cost: float = 5.0
+    """The SVM's C."""
+    solver: Literal["auto", "full", "constructive", "reduction", "one-pass", "active"] = "auto"
+    """How the RVM is trained."""
+    sparsity: float = 0.0
+    """The evidence, in nats, that each of an RVM's vectors must add."""
+    segment_centres: int = 384
+    """Kernel centres in each softmax machine for segments."""
+    frame_centres: int = 768
+    """Kernel centres in the softmax machine for frames. 0 leaves it out."""
+    copies: int = 0
+    """Augmented copies of the speech to train on. 0 follows its amount and the machine."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    front_end: FrontEndSettings = field(default_factory=FrontEndSettings)
+    hmm: HmmSettings = field(default_factory=HmmSettings)
+    segments: SegmentSettings = field(default_factory=SegmentSettings)
+    machine: MachineSettings = field(default_factory=MachineSettings)
+    augment: Augmentation = field(default_factory=Augmentation)
+    ngram_order: int = 3
+    """Of the n-gram that is estimated from the transcripts when none is given."""
+    seed: int = 0
+    """For augmentation and sampling."""

@@ -1,0 +1,85 @@
+"""Train the kernel machines that join the HMM as knowledge sources."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernelasr.hybrid.frames import FrameModel
+from kernelasr.hybrid.judge import Judge
+from kernelasr.hybrid.units import Cutter
+from kernelasr.parallel import each
+from kernelasr.recognizer.decoding import Decoder
+from kernelasr.recognizer.model import Model
+from kernelasr.search.vocabulary import Vocabulary
+from kernelasr.training.batches import sample
+from kernelasr.training.copies import make_rounds
+from kernelasr.training.frames import train_frames
+from kernelasr.training.judges import train_judge
+from kernelasr.training.passes import Aligned
+from kernelasr.training.rivals import Segments, find_segments
+from kernelasr.training.settings import Settings
+
+# Frames of augmented speech to train on. They bound time and memory, whatever the corpus.
+WANTED_FRAMES = {"softmax": 3_000_000, "svm": 700_000, "rvm": 700_000}
+MAX_COPIES = 30
+
+
+class Sources:
+    """Trains machines for a model. The search for rival segments is done once for each batch."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        self.settings = settings
+        self.cutters = {unit: Cutter(unit, vocabulary) for unit in settings.segments.units}
+        self.segments: dict[Path, list[Segments]] = {}  # by batch
+
+    def train(self, model: Model, items: Sequence[Aligned], effort: float = 1.0) -> Model:
+        """`model` with new machines. `effort` scales the amount of augmented speech."""
+        settings, machine = self.settings, self.settings.machine
+        if machine.kind == "none":
+            return model
+        chosen = {
+            b.stem for b in sample([item.batch for item in items], WANTED_FRAMES[machine.kind])
+        }
+        items = [item for item in items if item.batch.stem in chosen]
+        n_frames = sum(item.batch.n_frames for item in items)
+        n_copies = machine.copies or min(MAX_COPIES, WANTED_FRAMES[machine.kind] / n_frames)
+        rounds = make_rounds(
+            model.acoustics,
+            items,
+            int(np.ceil(effort * round(n_copies))),
+            settings.augment,
+            settings.segments.view,
+            settings.seed,
+        )
+        self._find_segments(model, [item for item in items if item.batch.stem not in self.segments])
+
+        jobs: list[Callable[[], Any]] = []
+        if machine.kind == "softmax" and machine.frame_centres:
+            arguments = model.acoustics, items, rounds, machine.frame_centres, settings.seed
+            jobs.append(partial(train_frames, *arguments))
+        bounds = [item.batch.bounds for item in items]
+        for index, (unit, cutter) in enumerate(self.cutters.items()):
+            segments = [self.segments[item.batch.stem][index] for item in items]
+            jobs.append(
+                partial(train_judge, unit, cutter.names, segments, bounds, rounds, settings)
+            )
+        # An SVM or RVM spreads its own classes over the workers.
+        trained = list((each if machine.kind == "softmax" else map)(_call, jobs))
+        frames = next((part for part in trained if isinstance(part, FrameModel)), None)
+        return replace(
+            model, frames=frames, judges=tuple(p for p in trained if isinstance(p, Judge))
+        )
+
+    def _find_segments(self, model: Model, items: Sequence[Aligned]) -> None:
+        cutters, rivals = list(self.cutters.values()), self.settings.segments.rivals
+        find = partial(find_segments, Decoder(model, "hmm"), cutters, rivals)
+        for item, segments in zip(items, each(find, items), strict=True):
+            self.segments[item.batch.stem] = segments
+
+
+def _call(job: Callable[[], Any]) -> Any:
+    return job()
