@@ -1,0 +1,1 @@
+"""Studies of the units of speech and writing, built from the recognizer's parts."""
