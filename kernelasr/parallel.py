@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# The executor and how many pieces to keep in flight. Its own threads see the default, so work
+# The executor and how many pieces to keep in flight. Its own threads see None, so work
 # nested inside a piece runs in turn and can never wait on a full pool.
 _pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None)
 
@@ -22,10 +22,15 @@ _pool: ContextVar[tuple[Executor, int] | None] = ContextVar("pool", default=None
 def workers(jobs: int | None = None) -> Iterator[None]:
     """Let `each` use `jobs` threads (default: all cores) inside the block.
 
-    BLAS keeps to one thread, since its sums depend on how it splits a product.
+    BLAS keeps to one thread, since its sums depend on how it splits a product. Without `jobs`, a
+    block inside another keeps the outer one's threads.
     """
+    if jobs is None and _pool in copy_context():
+        yield
+        return
     jobs = jobs or os.cpu_count() or 1
-    with threadpool_limits(1), ThreadPoolExecutor(jobs) as executor:
+    executor = ThreadPoolExecutor(jobs, initializer=_pool.set, initargs=(None,))
+    with threadpool_limits(1), executor:
         token = _pool.set((executor, 2 * jobs) if jobs > 1 else None)
         try:
             yield

@@ -1,0 +1,3 @@
+from kernelasr.cli import main
+
+main()

@@ -1,0 +1,89 @@
+"""The `kernelasr` program, and how any of its commands starts and ends."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from kernelasr.cli import console
+from kernelasr.errors import InputError
+
+# Each names a module of this package, and in it a function or a `typer.Typer` of the same name.
+COMMANDS = ("run",)
+TAKES_UNKNOWN_OPTIONS = {"run": {"ignore_unknown_options": True, "allow_interspersed_args": False}}
+BLAS_THREADS = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+CLOSED_PIPE_STATUS = 141  # as if ended by SIGPIPE
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    app = new_app()
+    app.callback()(_program)
+    # Loading only the command that was asked for shortens every start.
+    for name in [arguments[0]] if arguments[0] in COMMANDS else COMMANDS:
+        command = getattr(import_module(f"kernelasr.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, context_settings=TAKES_UNKNOWN_OPTIONS.get(name))(command)
+    execute(app, arguments, "kernelasr")
+
+
+def new_app() -> typer.Typer:
+    """Its help is plain text: rich is slow to load, and would read `[a-z]` as markup."""
+    return typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def execute(app: typer.Typer, arguments: Sequence[str], name: str) -> NoReturn:
+    """Run `app` and exit. A user's mistake ends as one message and a non-zero status."""
+    # Work is shared out by `kernelasr.parallel`. BLAS's own threads would only spin, and it
+    # starts them as NumPy loads.
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    console.set_up()
+    try:
+        status = typer.main.get_command(app).main(arguments, name, standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        status = CLOSED_PIPE_STATUS
+    except typer.TyperException as error:
+        console.error(error.format_message())
+        status = error.exit_code
+    except InputError as error:
+        console.error(str(error))
+        status = 1
+    except OSError as error:
+        console.error(": ".join(map(str, filter(None, (error.filename, error.strerror or error)))))
+        status = 1
+    except MemoryError:
+        console.error("out of memory")
+        status = 1
+    console.finish()
+    sys.exit(status or 0)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("kernelasr", version("kernelasr"))
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Speech recognition for letters, digits and other small vocabularies."""

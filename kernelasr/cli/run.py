@@ -1,0 +1,69 @@
+"""`kernelasr run`, and `launch`, which makes a recipe's script a command of its own."""
+
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from kernelasr.cli import console
+from kernelasr.cli.app import execute, new_app
+from kernelasr.cli.options import Jobs
+
+
+def run(
+    recipe: Annotated[
+        str | None, typer.Argument(metavar="RECIPE", help="A recipe's name, or a script's path.")
+    ] = None,
+    options: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[OPTIONS]",
+            help="The recipe's own, such as --corpus DIR and --out DIR. Its --help lists them.",
+        ),
+    ] = None,
+) -> None:
+    """Run a recipe and write its report. With no name, list the recipes."""
+    from kernelasr.experiments.scripts import built_in_recipes, load_recipe, summary
+
+    if recipe is None:
+        for name, script in built_in_recipes().items():
+            print(f"{name:14}{summary(script)}")
+    else:
+        launch(load_recipe(recipe), options or [], f"kernelasr run {recipe}")
+
+
+def launch(
+    main: Callable[..., None], arguments: Sequence[str] | None = None, name: str | None = None
+) -> NoReturn:
+    """Run a recipe's `main` with its parameters as options, and exit.
+
+    Every recipe gains `--jobs`, and runs inside `workers`. Its folder `out` is made and locked.
+    """
+    signature = inspect.signature(main, eval_str=True)
+    parameters = dict(signature.parameters)
+    jobs = inspect.Parameter("jobs", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Jobs)
+    parameters.setdefault("jobs", jobs)
+
+    @wraps(main)
+    def command(**values: Any) -> None:
+        from kernelasr.experiments.folder import claimed
+        from kernelasr.parallel import workers
+
+        out = values.get("out")
+        with claimed(out) if out else nullcontext(), workers(values["jobs"]):
+            main(**{key: values[key] for key in signature.parameters})
+        if out and (page := Path(out, "report.html")).exists():
+            console.say(f"The report is {page}")
+
+    command.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+    command.__annotations__ = {
+        key: each.annotation for key, each in parameters.items() if each.annotation != each.empty
+    }
+    app = new_app()
+    app.command(help=main.__doc__ or main.__globals__.get("__doc__"))(command)
+    execute(app, sys.argv[1:] if arguments is None else arguments, name or Path(sys.argv[0]).name)

@@ -1,0 +1,1 @@
+"""Recipes' stages, cross-validation, sweeps and reports."""
