@@ -1,0 +1,171 @@
+"""From utterances to frame scores: read the audio, pick the model, group by speaker, adapt."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from kernelasr.arrays import Floats
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.frontend.audio import NARROW_BAND_HZ, Audio, bandwidth
+from kernelasr.frontend.speech import Speech
+from kernelasr.hybrid.evidence import Heard
+from kernelasr.parallel import each, workers
+from kernelasr.recognizer.decoding import Decoder
+from kernelasr.recognizer.transcript import Failure
+
+Result = TypeVar("Result")
+
+MAX_SECONDS = 120.0  # of one utterance
+GROUP_UTTERANCES, GROUP_FRAMES = 100, 60_000  # at most this much of a speaker is heard together
+LEAST_SECONDS = 0.08  # no word is shorter
+LEAST_RISE = 1.0  # nats by which the loudest sound must stand out from the quietest
+
+
+@dataclass(frozen=True)
+class Sound:
+    """An utterance's audio, as the decoder that fits it takes it."""
+
+    decoder: Decoder
+    log_mel: Floats
+    silent: bool  # too short or too steady to hold speech
+
+    @classmethod
+    def of(cls, audio: Audio, decoders: Sequence[Decoder]) -> "Sound":
+        if audio.seconds > MAX_SECONDS:
+            raise InputError(
+                f"{audio.seconds:.0f} s is too long for one utterance, "
+                f"which may last {MAX_SECONDS:.0f} s"
+            )
+        rates = [decoder.model.acoustics.front_end.rate for decoder in decoders]
+        decoder = decoders[fitting_rate(audio, rates)]
+        log_mel = decoder.model.acoustics.front_end.log_mel(audio)
+        return cls(decoder, log_mel, audio.seconds < LEAST_SECONDS or _is_steady(log_mel))
+
+    def hear(self) -> "Hearing":
+        """The utterance on its own."""
+        return next(hear_together([self]))
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """Frame scores, ready for `decoder.search` or `decoder.align`, and then `decoder.rank`."""
+
+    decoder: Decoder
+    heard: Heard
+    silent: bool
+
+
+def fitting_rate(audio: Audio, rates: Sequence[int]) -> int:
+    """Which of the models' sample rates, given from high to low, suits the audio's bandwidth."""
+    narrow = [index for index, rate in enumerate(rates) if rate / 2 < NARROW_BAND_HZ]
+    if 0 in narrow:
+        return 0
+    width = audio.rate / 2 if audio.rate / 2 < NARROW_BAND_HZ else bandwidth(audio)
+    if width is None or width >= NARROW_BAND_HZ:
+        return 0
+    if not narrow:
+        raise InputError(
+            f"the audio is narrow-band (sampled at {audio.rate} Hz, with no sound above "
+            f"{width:.0f} Hz), but the model needs wide-band audio of {rates[0]} Hz: "
+            "use a model trained on 8000 Hz audio"
+        )
+    return narrow[0]
+
+
+def hear_together(sounds: Sequence[Sound], *, one_speaker: bool = False) -> Iterator[Hearing]:
+    """For sounds that share a decoder. One speaker's share normalisation and adaptation."""
+    decoder = sounds[0].decoder
+    speech = Speech.of([sound.log_mel for sound in sounds], one_speaker=one_speaker)
+    for sound, heard in zip(sounds, decoder.hear(speech), strict=True):
+        yield Hearing(decoder, heard, sound.silent)
+
+
+def listen(
+    utterances: Sequence[Utterance],
+    decoders: Sequence[Decoder],
+    work: Callable[[Utterance, Hearing], Result],
+    jobs: int | None = None,
+) -> Iterator[Result | Failure]:
+    """The result of `work` on each utterance, in order. An InputError fails only its utterance.
+
+    `work` runs on the worker threads. Its results may have to wait for their turn, so they should
+    not keep the frame scores.
+    """
+
+    def in_order() -> Iterator[Result | Failure]:
+        waiting: dict[int, Result | Failure] = {}
+        turn = 0
+        with workers(jobs):
+            for done in each(partial(_listen, utterances, decoders, work), _groups(utterances)):
+                waiting |= done
+                while turn in waiting:
+                    yield waiting.pop(turn)
+                    turn += 1
+
+    # In a context of its own, the pool is not lent to whatever the caller does between results.
+    context, results = copy_context(), in_order()
+    try:
+        for _ in utterances:
+            yield context.run(next, results)
+    finally:
+        context.run(results.close)  # type: ignore[attr-defined]
+
+
+def _groups(utterances: Sequence[Utterance]) -> list[list[int]]:
+    owners: dict[str | int, list[int]] = defaultdict(list)
+    for index, utterance in enumerate(utterances):
+        owners[utterance.speaker or index].append(index)
+    parts = (_dealt(own, len(own) / GROUP_UTTERANCES) for own in owners.values())
+    return sorted(group for groups in parts for group in groups)
+
+
+def _dealt(indices: list[int], n_parts: float) -> list[list[int]]:
+    """Dealt out in turn, since a sorted corpus may hold all takes of one word together."""
+    step = int(np.ceil(n_parts))
+    return [indices[first::step] for first in range(step)]
+
+
+def _listen(
+    utterances: Sequence[Utterance],
+    decoders: Sequence[Decoder],
+    work: Callable[[Utterance, Hearing], Result],
+    group: list[int],
+) -> dict[int, Result | Failure]:
+    results: dict[int, Result | Failure] = {}
+    sounds: dict[int, Sound] = {}
+    alike: dict[tuple[Decoder, bool], list[int]] = defaultdict(list)
+    for index in group:
+        try:
+            sound = sounds[index] = Sound.of(utterances[index].audio(), decoders)
+            alike[sound.decoder, sound.silent].append(index)
+        except InputError as error:
+            results[index] = _failure(utterances[index], error)
+    for (_, silent), members in alike.items():
+        one_speaker = bool(utterances[members[0]].speaker) and not silent
+        n_frames = sum(len(sounds[index].log_mel) for index in members)
+        for part in _dealt(members, n_frames / GROUP_FRAMES):
+            hearings = hear_together([sounds[index] for index in part], one_speaker=one_speaker)
+            for index, hearing in zip(part, hearings, strict=True):
+                try:
+                    results[index] = work(utterances[index], hearing)
+                except InputError as error:
+                    results[index] = _failure(utterances[index], error)
+    return results
+
+
+def _failure(utterance: Utterance, error: InputError) -> Failure:
+    cause = str(error).removeprefix(f"{utterance.path}: ")
+    which = "" if utterance.id == utterance.path.stem else f"{utterance.id}: "
+    return Failure(utterance.id, f"{utterance.path}: {which}{cause}")
+
+
+def _is_steady(log_mel: Floats) -> bool:
+    """The front end scales away the level, so silence is told by its lack of change."""
+    level = np.log(np.exp(log_mel[:-1]).sum(axis=1))  # the last frame is padded with zeros
+    return bool(np.ptp(level) < LEAST_RISE)

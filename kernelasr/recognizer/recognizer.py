@@ -1,0 +1,214 @@
+"""The recognizer as users meet it."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.frontend.audio import Audio, read_audio
+from kernelasr.hybrid.confidence import assess
+from kernelasr.hybrid.evidence import Heard
+from kernelasr.hybrid.ranking import Ranked
+from kernelasr.language.kenlm_model import KenLM
+from kernelasr.language.ngram import NGram, read_language_model
+from kernelasr.language.pattern import Pattern
+from kernelasr.recognizer import shipped
+from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
+from kernelasr.recognizer.info import describe
+from kernelasr.recognizer.listening import Hearing, Result, Sound, listen
+from kernelasr.recognizer.model import Model
+from kernelasr.recognizer.storage import load_model, save_model
+from kernelasr.recognizer.transcript import Failure, Transcript, write_up
+from kernelasr.search.hypotheses import Hypotheses
+from kernelasr.search.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+PatternLike = str | Iterable[str] | Pattern | None  # a regular expression, or the allowed strings
+AudioLike = str | PathLike[str] | Audio | ArrayLike
+
+MAX_NBEST = 1000
+CACHED_PATTERNS = 32
+
+
+class Recognizer:
+    """Turns speech into text. It never changes, so threads can share it.
+
+    `telephone` is a second model, for the audio that is too narrow for a wide-band `model`.
+    `rescorer` replaces the n-gram's score of each hypothesis that the search finds.
+    """
+
+    def __init__(
+        self, model: Model, telephone: Model | None = None, rescorer: KenLM | None = None
+    ) -> None:
+        self.model, self.rescorer = model, rescorer
+        self.models = (model,) if telephone is None else (model, telephone)
+        self._decoders = lru_cache(2 * CACHED_PATTERNS)(self._make_decoder)
+
+    @classmethod
+    def load(
+        cls, path: str | Path | None = None, lm: NGram | KenLM | str | Path | None = None
+    ) -> "Recognizer":
+        """Read a model file. With no path, the shipped pair for English letters and digits."""
+        if path is None:
+            wide, narrow = (load_model(shipped.shipped_path(name)) for name in shipped.NAMES)
+            recognizer = cls(wide, narrow)
+        else:
+            recognizer = cls(load_model(path))
+        return recognizer if lm is None else recognizer.with_lm(lm)
+
+    def save(self, path: str | Path) -> None:
+        """Write `model`, with its n-gram and added words."""
+        save_model(self.model, path)
+
+    def info(self) -> dict[str, Any]:
+        return describe(self.model)
+
+    def with_lm(self, lm: NGram | KenLM | str | Path) -> "Recognizer":
+        """A copy with another n-gram. A KenLM binary cannot steer the search, and only rescores."""
+        scorer = lm if isinstance(lm, NGram | KenLM) else read_language_model(lm)
+        if missing := scorer.missing(self.model.lexicon.words):
+            log.warning("not in the language model: %s", " ".join(missing))
+        if isinstance(scorer, NGram):
+            return self._changed(lambda model: replace(model, ngram=scorer), None)
+        if isinstance(lm, NGram | KenLM) or KenLM.is_binary(lm):
+            return self._changed(lambda model: model, scorer)
+        ngram = NGram.read(lm)
+        return self._changed(lambda model: replace(model, ngram=ngram), scorer)
+
+    def with_words(self, words: Mapping[str, Iterable[str | Sequence[str]]]) -> "Recognizer":
+        """A copy with more words or pronunciations, such as `{"DASH": ["D AE SH"]}`."""
+
+        def extended(model: Model) -> Model:
+            lexicon = model.lexicon.with_words(words)
+            Vocabulary(lexicon, model.acoustics.phones)  # refuses phones that the model lacks
+            return replace(model, lexicon=lexicon, ngram=model.ngram.with_words(words))
+
+        return self._changed(extended, self.rescorer)
+
+    def transcribe(
+        self,
+        audio: AudioLike,
+        rate: int | None = None,
+        *,
+        pattern: PatternLike = None,
+        nbest: int = 1,
+        decoder: str = "hybrid",
+    ) -> Transcript:
+        """One utterance: a sound file, an `Audio`, or an array of samples with their `rate`."""
+        pattern = as_pattern(pattern)
+        _check_nbest(nbest)
+        sound = Sound.of(as_audio(audio, rate), self.decoders(decoder, pattern))
+        id = Path(audio).stem if isinstance(audio, str | PathLike) else ""
+        return transcribe_hearing(id, sound.hear(), pattern, nbest)
+
+    def transcribe_all(
+        self,
+        utterances: Iterable[Utterance],
+        *,
+        pattern: PatternLike = None,
+        nbest: int = 1,
+        decoder: str = "hybrid",
+        jobs: int | None = None,
+    ) -> Iterator[Transcript | Failure]:
+        """A result for each utterance, in order. Those of one speaker share their adaptation."""
+        allowed = as_pattern(pattern)
+        _check_nbest(nbest)
+
+        def work(utterance: Utterance, hearing: Hearing) -> Transcript:
+            return transcribe_hearing(utterance.id, hearing, allowed, nbest)
+
+        return self.listen(utterances, work, pattern=allowed, decoder=decoder, jobs=jobs)
+
+    def listen(
+        self,
+        utterances: Iterable[Utterance],
+        work: Callable[[Utterance, Hearing], Result],
+        *,
+        pattern: PatternLike = None,
+        decoder: str = "hybrid",
+        jobs: int | None = None,
+    ) -> Iterator[Result | Failure]:
+        """Like `transcribe_all`, but `work` decides what is made of each utterance's scores."""
+        return listen(list(utterances), self.decoders(decoder, pattern), work, jobs)
+
+    def decoders(self, name: str = "hybrid", pattern: PatternLike = None) -> list[Decoder]:
+        """A decoder for each of `models`."""
+        if name not in self.model.rankers:
+            choices = ", ".join(sorted(self.model.rankers))
+            raise InputError(f"this model has no decoder {name!r}: choose from {choices}")
+        pattern = as_pattern(pattern)
+        return [self._decoders(index, name, pattern) for index in range(len(self.models))]
+
+    def _make_decoder(self, index: int, name: str, pattern: Pattern | None) -> Decoder:
+        if self.rescorer is None:
+            return Decoder(self.models[index], name, pattern)
+        return _RescoringDecoder(self.models[index], name, pattern, self.rescorer)
+
+    def _changed(self, change: Callable[[Model], Model], rescorer: KenLM | None) -> "Recognizer":
+        model, *telephone = map(change, self.models)
+        return Recognizer(model, next(iter(telephone), None), rescorer)
+
+
+class _RescoringDecoder(Decoder):
+    def __init__(self, model: Model, name: str, pattern: Pattern | None, rescorer: KenLM) -> None:
+        super().__init__(model, name, pattern)
+        self.rescorer = rescorer
+
+    def rank(self, heard: Heard, hypotheses: Hypotheses) -> Ranked:
+        scores = np.array([self.rescorer.score(text) for text in hypotheses.texts])
+        return super().rank(heard, replace(hypotheses, language=scores))
+
+
+def transcribe_hearing(
+    id: str, hearing: Hearing, pattern: Pattern | None = None, nbest: int = 1
+) -> Transcript:
+    if hearing.silent:
+        return Transcript(id)
+    decoder, heard = hearing.decoder, hearing.heard
+    ranked = decoder.rank(heard, decoder.search(heard, max(nbest, LIST_LENGTH)))
+    return transcribe_ranked(id, decoder, ranked, pattern, nbest)
+
+
+def transcribe_ranked(
+    id: str, decoder: Decoder, ranked: Ranked, pattern: Pattern | None = None, nbest: int = 1
+) -> Transcript:
+    if not len(ranked.hypotheses):
+        return Transcript(id)
+    calibration = decoder.model.rankers[decoder.name].calibration
+    return write_up(id, ranked, assess(calibration, decoder.panel, ranked), pattern, nbest)
+
+
+def as_pattern(pattern: PatternLike) -> Pattern | None:
+    """Equal patterns give the same object, by which decoders are cached."""
+    if pattern is None or isinstance(pattern, Pattern):
+        return pattern
+    return _compile(pattern if isinstance(pattern, str) else tuple(pattern))
+
+
+def as_audio(audio: AudioLike, rate: int | None = None) -> Audio:
+    if isinstance(audio, Audio):
+        return audio
+    if isinstance(audio, str | PathLike):
+        return read_audio(Path(audio))
+    if rate is None:
+        raise InputError("an array of samples needs its rate, as in transcribe(samples, 16000)")
+    return Audio.from_array(audio, rate)
+
+
+@lru_cache(CACHED_PATTERNS)
+def _compile(pattern: str | tuple[str, ...]) -> Pattern:
+    return Pattern.parse(pattern) if isinstance(pattern, str) else Pattern.of_strings(pattern)
+
+
+def _check_nbest(nbest: int) -> None:
+    if not 1 <= nbest <= MAX_NBEST:
+        raise InputError(f"the number of alternatives is from 1 to {MAX_NBEST}, not {nbest}")

@@ -1,0 +1,107 @@
+"""The model file: an uncompressed zip of `model.json` and .npy arrays, which holds no code."""
+
+import io
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from kernelasr.arrays import Floats
+from kernelasr.atomic import replacing
+from kernelasr.errors import InputError
+from kernelasr.recognizer.model import Model
+from kernelasr.recognizer.records import Arrays, flatten, rebuild
+
+FORMAT, FORMAT_VERSION = "kernelasr model", 1
+SUFFIX = ".kasr"
+HEADER = "model.json"
+
+_DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Write the file whole or not at all. The same model always gives the same bytes."""
+    arrays: Arrays = {}
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "model": flatten(model, arrays)}
+    try:
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(_member(HEADER), json.dumps(header))
+            for name, array in arrays.items():
+                content = io.BytesIO()
+                npy.write_array(content, array, version=(1, 0), allow_pickle=False)
+                archive.writestr(_member(f"{name}.npy"), content.getvalue())
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the model ({error.strerror})") from None
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model, or raise an InputError that says what is wrong with the file."""
+    try:
+        with Path(path).open("rb") as file:
+            if not file.read(64).partition(HEADER.encode())[1]:
+                raise InputError("not a kernelasr model")
+            size = file.seek(0, io.SEEK_END)
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, size)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except _DAMAGE as error:
+        raise InputError(f"{path}: the model is cut off or damaged ({error})") from None
+
+
+def count_parameters(part: Any) -> int:
+    """How many numbers the file holds for a model or a part of one, indices included."""
+    arrays: Arrays = {}
+    return _count_numbers(flatten(part, arrays)) + sum(array.size for array in arrays.values())
+
+
+def _count_numbers(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_count_numbers, value.values() if isinstance(value, dict) else value))
+    return int(isinstance(value, int | float))
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)  # dated 1980, whatever the day
+    member.create_system, member.external_attr = 3, 0o644 << 16  # as on Unix, whatever the system
+    return member
+
+
+def _read(archive: zipfile.ZipFile, size: int) -> Model:
+    members = archive.infolist()
+    if any(m.compress_type for m in members) or sum(m.file_size for m in members) > size:
+        raise ValueError("its parts are compressed, or larger than the file")
+    header = json.loads(archive.read(HEADER))
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise InputError("not a kernelasr model")
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"the model has format version {header['format_version']}, and this release reads "
+            f"up to {FORMAT_VERSION}: install a newer kernelasr"
+        )
+    arrays = {
+        member.filename.removesuffix(".npy"): _array(member.filename, archive.read(member))
+        for member in members
+        if member.filename != HEADER
+    }
+    model: Model = rebuild(Model, header["model"], arrays)
+    return model
+
+
+def _array(name: str, content: bytes) -> Floats:
+    """Unlike `np.load`, this allocates by the bytes that are there, not by the header's claim."""
+    stream = io.BytesIO(content)
+    npy.read_magic(stream)
+    shape, by_columns, dtype = npy.read_array_header_1_0(stream)
+    if by_columns or dtype.kind not in "biuf":
+        raise ValueError(f"{name} is not a plain array of numbers")
+    array = np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity")
+    return array.astype(dtype.newbyteorder("="))

@@ -1,0 +1,84 @@
+"""What recognition gives for one utterance."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelasr.frontend.speech import FRAMES_PER_SECOND
+from kernelasr.hybrid.confidence import Assessment
+from kernelasr.hybrid.ranking import Ranked
+from kernelasr.language.pattern import Pattern, literal
+
+DECIMALS = 4  # of a confidence
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    start: float  # seconds from the start of the utterance
+    end: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Alternative:
+    text: str
+    literal: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Under a pattern a rejected utterance has no words, and its guess is the first alternative."""
+
+    id: str
+    words: tuple[Word, ...] = ()
+    text: str = ""  # the words as spoken: A B ZERO ONE
+    literal: str = ""  # as written: AB01
+    confidence: float = 0.0  # that the whole text is right
+    rejected: bool = True
+    alternatives: tuple[Alternative, ...] = ()  # the best first
+
+    def to_dict(self) -> dict[str, Any]:
+        items = asdict(self).items()
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in items}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An utterance that could not be processed. The message names its file and the cause."""
+
+    id: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def write_up(
+    id: str, ranked: Ranked, assessment: Assessment, pattern: Pattern | None, nbest: int
+) -> Transcript:
+    """The transcript of a list that holds at least one hypothesis."""
+    written = literal if pattern is None else pattern.literal
+    hypotheses, best = ranked.hypotheses, ranked.order[0]
+    distinct: dict[str, Alternative] = {}
+    for index in ranked.order:
+        spoken = hypotheses.texts[index]
+        one = Alternative(" ".join(spoken), written(spoken), _chance(assessment.texts[index]))
+        distinct.setdefault(one.text if pattern is None else one.literal, one)
+        if len(distinct) == nbest:
+            break
+    first, *_ = alternatives = tuple(distinct.values())
+    if assessment.rejected and pattern is not None:
+        return Transcript(id, confidence=first.confidence, alternatives=alternatives)
+    spans = hypotheses.words[np.flatnonzero(hypotheses.words.owner == best)]
+    starts, ends = ((frames / FRAMES_PER_SECOND).tolist() for frames in (spans.start, spans.end))
+    words = tuple(map(Word, hypotheses.texts[best], starts, ends, map(_chance, assessment.words)))
+    return Transcript(
+        id, words, first.text, first.literal, first.confidence, assessment.rejected, alternatives
+    )
+
+
+def _chance(value: float) -> float:
+    return round(float(value), DECIMALS)
