@@ -12,7 +12,7 @@ from kernelasr.cli import console
 from kernelasr.errors import InputError
 
 # Each names a module of this package, and in it a function or a `typer.Typer` of the same name.
-COMMANDS = ("run",)
+COMMANDS = ("run", "study")
 TAKES_UNKNOWN_OPTIONS = {"run": {"ignore_unknown_options": True, "allow_interspersed_args": False}}
 BLAS_THREADS = (
     "OPENBLAS_NUM_THREADS",

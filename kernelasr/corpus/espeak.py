@@ -32,8 +32,11 @@ class Speech:
     ipa: str  # what the synthesiser took the text to mean
 
 
-def speak(voice: str, phrases: Sequence[Phrase]) -> list[Speech]:
-    """Say each phrase in a voice such as `en-us+f2`. The same call gives the same samples."""
+def speak(voice: str, phrases: Sequence[Phrase], separator: str = "") -> list[Speech]:
+    """Say each phrase in a voice such as `en-us+f2`. The same call gives the same samples.
+
+    `separator` is a character to put between the phones of the IPA text.
+    """
     try:
         import espeakng_loader
     except ImportError:
@@ -42,6 +45,7 @@ def speak(voice: str, phrases: Sequence[Phrase]) -> list[Speech]:
         "library": espeakng_loader.get_library_path(),
         "data": espeakng_loader.get_data_path(),
         "voice": voice,
+        "separator": ord(separator or "\0"),
         "phrases": [asdict(phrase) for phrase in phrases],
     }
     command = [sys.executable, "-I", "-S", espeak_process.__file__]

@@ -34,11 +34,12 @@ def main(job: dict[str, Any]) -> None:
 
     sink = SampleSink(collect)
     library.espeak_SetSynthCallback(sink)
+    mode = IPA | job["separator"] << 8
     for phrase in job["phrases"]:
         for name, code in PARAMETERS.items():
             library.espeak_SetParameter(code, phrase[name], 0)
         text = phrase["text"].encode()
-        ipa = library.espeak_TextToPhonemes(ctypes.byref(ctypes.c_char_p(text)), UTF8, IPA)
+        ipa = library.espeak_TextToPhonemes(ctypes.byref(ctypes.c_char_p(text)), UTF8, mode)
         size = ctypes.c_size_t(len(text) + 1)
         library.espeak_Synth(text, size, 0, BY_CHARACTER, 0, UTF8, None, None)
         samples = b"".join(chunks)
