@@ -37,7 +37,7 @@ class Lexicon:
         Without `built_in` every word is spelled, which suits languages that have words like A or Y.
         """
         known = cls.alphadigits() if built_in else cls({})
-        words = sorted({_capitals(word) for text in texts for word in known.split(text)})
+        words = sorted({in_capitals(word) for text in texts for word in known.split(text)})
         return cls({word: known.pronunciations.get(word) or (spell(word),) for word in words})
 
     @classmethod
@@ -110,7 +110,7 @@ def spell(word: str) -> Pronunciation:
     return tuple(f"<{character}>" for character in fold(word) if is_word_character(character))
 
 
-def _capitals(word: str) -> str:
+def in_capitals(word: str) -> str:
     """Upper case, unless that would make it another word, as with Turkish dotless i."""
     capitals = unicodedata.normalize("NFC", fold(word).upper())
     return capitals if fold(capitals) == fold(word) else fold(word)

@@ -66,10 +66,16 @@ class _Builder:
     def build(self, links: Sequence[tuple[int, Sequence[int]]]) -> Graph:
         """`links` gives, for each junction in turn, the next one and the ways to get there."""
         spoken = self.vocabulary.pronunciations
+        ways = defaultdict(list)
         for here, (there, labels) in enumerate(links):
+            for label in labels:
+                # Between the units of one word, junction j is ~j, which has no silence.
+                edges = self.vocabulary.edges[label]
+                ways[here if edges & FIRST else ~here, there if edges & LAST else ~there] += [label]
+        for (here, there), labels in ways.items():
             self.rights[here].update(spoken[label][0] for label in labels)
             self.lefts[there].update(spoken[label][-1] for label in labels)
-        for here, (there, labels) in enumerate(links):
+        for (here, there), labels in ways.items():
             self.add_words(here, there, labels)
         last = links[-1][0] if links else 0
         for junction in range(last + 1):
@@ -88,21 +94,21 @@ class _Builder:
                 sharing[spoken[label][:end]].append(self.taste(label))
         best = {prefix: max(tastes) for prefix, tastes in sharing.items()}
         for label in labels:
-            phones = spoken[label]
+            phones, edges = spoken[label], self.vocabulary.edges[label]
             sources = [(self.hub(here, left, phones[0]), left) for left in self.lefts[here]]
             paid, pending = 0.0, label
             for index, phone in enumerate(phones):
-                prefix, position = phones[: index + 2], FIRST * (index == 0)
+                prefix, position = phones[: index + 2], edges & FIRST * (index == 0)
                 final = index == len(phones) - 1
                 shared = not final and len(sharing[prefix]) > 1
                 owed = best[prefix] if shared else 0.0
                 reached = set()
                 for source, left in sources:
                     if final:
-                        targets = self.ending(there, left, phone, position | LAST)
+                        targets = self.ending(there, left, phone, position | edges & LAST)
                     else:
                         code = self.code(left, phone, position, phones[index + 1])
-                        targets = [self.node((here, prefix, self.sound(code)), code)]
+                        targets = [self.node((here, there, prefix, self.sound(code)), code)]
                     for target in targets:
                         self.arcs[source, target, -1 if shared else pending] = owed - paid
                     reached.update(targets)

@@ -23,6 +23,7 @@ from kernelasr.training.bootstrap import Bootstrap
 from kernelasr.training.rankers import fit_rankers
 from kernelasr.training.settings import FrontEndSettings, Settings
 from kernelasr.training.sources import Sources
+from kernelasr.training.units import NGRAM_ORDERS, in_units
 
 log = logging.getLogger(__name__)
 
@@ -62,10 +63,8 @@ def train_model(
     """
     settings = settings or Settings()
     begin("checking the corpus")
-    if lexicon is None:
-        lexicon = Lexicon.for_transcripts([u.text for u in utterances if u.text])
-        if lexicon.spelled:
-            log.warning("spelled by their characters: %s", " ".join(lexicon.spelled))
+    lexicon, utterances = in_units(utterances, lexicon, ngram, settings.language)
+    order = settings.ngram_order or NGRAM_ORDERS[settings.language.unit]
     faults = check_utterances(utterances, lexicon)
     utterances = usable(utterances, faults)
     for fault in faults:
@@ -75,7 +74,7 @@ def train_model(
 
     def language(part: Sequence[Utterance]) -> NGram:
         sentences = (lexicon.split(utterance.text or "") for utterance in part)
-        return ngram or NGram.estimate(sentences, settings.ngram_order, lexicon.words)
+        return ngram or NGram.estimate(sentences, order, lexicon.words)
 
     vocabulary = Vocabulary(lexicon, (SILENCE_NAME, *lexicon.phones))
     parts = _hold_out(utterances)

@@ -8,6 +8,7 @@ import numpy as np
 
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.hybrid.weights import USUAL, fit_weights, total
+from kernelasr.language.subwords import join
 from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import LANGUAGE_WEIGHT, Decoder
 from kernelasr.recognizer.model import Model, Ranker
@@ -44,7 +45,8 @@ def _fit(model: Model, name: str, held_out: Sequence[Batch]) -> Ranker:
     alike = {word: first[variants] for word, variants in model.lexicon.pronunciations.items()}
 
     def errors(ranked: Ranked, spoken: tuple[str, ...]) -> list[int]:
-        heard = [[alike[word] for word in text] for text in (spoken, *ranked.hypotheses.texts)]
+        texts = map(join, (spoken, *ranked.hypotheses.texts))
+        heard = [[alike.get(word, word) for word in text] for text in texts]
         return [word_errors(heard[0], text).errors for text in heard[1:]]
 
     scored = [(ranked.columns, np.array(errors(ranked, spoken))) for ranked, spoken in lists]

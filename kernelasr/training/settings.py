@@ -67,13 +67,26 @@ class MachineSettings:
 
 
 @dataclass(frozen=True)
+class LanguageSettings:
+    unit: Literal["word", "bpe", "character"] = "word"
+    """What the n-gram predicts. The smaller units can spell unseen words, and take no lexicon."""
+    merges: int = 200
+    """The most byte-pair units that `bpe` adds to the characters."""
+    graphemes: bool = False
+    """Without a lexicon, spell every word, even the English letters and digits."""
+    guess_pronunciations: bool = False
+    """Learn from the lexicon how to say the words that it lacks, instead of refusing them."""
+
+
+@dataclass(frozen=True)
 class Settings:
     front_end: FrontEndSettings = field(default_factory=FrontEndSettings)
     hmm: HmmSettings = field(default_factory=HmmSettings)
     segments: SegmentSettings = field(default_factory=SegmentSettings)
     machine: MachineSettings = field(default_factory=MachineSettings)
+    language: LanguageSettings = field(default_factory=LanguageSettings)
     augment: Augmentation = field(default_factory=Augmentation)
-    ngram_order: int = 3
-    """Of the n-gram that is estimated from the transcripts when none is given."""
+    ngram_order: int = 0
+    """Of the n-gram that is estimated when none is given. 0 is 3 for words, and more for units."""
     seed: int = 0
     """For augmentation and sampling."""

@@ -1,0 +1,55 @@
+"""Choose what the recognizer puts out, words or parts of words, and how each sounds."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.language.g2p import guess_missing
+from kernelasr.language.lexicon import Lexicon
+from kernelasr.language.ngram import NGram
+from kernelasr.language.subwords import Speller, learn_units
+from kernelasr.training.settings import LanguageSettings
+
+log = logging.getLogger(__name__)
+
+NGRAM_ORDERS = {"word": 3, "bpe": 4, "character": 6}
+
+
+def in_units(
+    utterances: Sequence[Utterance],
+    lexicon: Lexicon | None,
+    ngram: NGram | None,
+    settings: LanguageSettings,
+) -> tuple[Lexicon, Sequence[Utterance]]:
+    """The lexicon to train with, and the utterances with transcripts in its units."""
+    texts = [utterance.text for utterance in utterances if utterance.text]
+    if settings.unit == "word":
+        return _words(texts, lexicon, settings), utterances
+    if lexicon is not None or ngram is not None or settings.guess_pronunciations:
+        raise InputError(
+            f"language.unit={settings.unit} spells words and estimates its own n-gram, "
+            "so it takes no lexicon, language model or guessed pronunciations"
+        )
+    speller = Speller(learn_units(texts, settings.merges if settings.unit == "bpe" else 0))
+    return speller.lexicon, [
+        replace(utterance, text=utterance.text and " ".join(speller.split(utterance.text)))
+        for utterance in utterances
+    ]
+
+
+def _words(texts: Sequence[str], lexicon: Lexicon | None, settings: LanguageSettings) -> Lexicon:
+    if lexicon is None:
+        if settings.guess_pronunciations:
+            raise InputError("language.guess_pronunciations needs a lexicon to learn from")
+        lexicon = Lexicon.for_transcripts(texts, built_in=not settings.graphemes)
+        if lexicon.spelled and not settings.graphemes:
+            log.warning("spelled by their characters: %s", " ".join(lexicon.spelled))
+    elif settings.graphemes:
+        raise InputError("language.graphemes spells every word, so it takes no lexicon")
+    elif settings.guess_pronunciations and (guesses := guess_missing(lexicon, texts)):
+        listed = (f"{word} ({' '.join(phones)})" for word, (phones,) in guesses.items())
+        log.warning("guessed pronunciations: %s", ", ".join(listed))
+        lexicon = lexicon.with_words(guesses)
+    return lexicon
