@@ -35,7 +35,7 @@ class Speller:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self.ranks = {fold(unit): rank for rank, unit in enumerate(lexicon.words)}
-        self.has_units = has_units(lexicon)
+        self.has_units = has_units(lexicon.words)
 
     def split(self, text: str) -> tuple[str, ...]:
         """A word that the lexicon cannot spell stays as typed."""
@@ -52,8 +52,9 @@ class Speller:
         return [self.lexicon.words[self.ranks[unit]] for unit in units]
 
 
-def has_units(lexicon: Lexicon) -> bool:
-    return any(word.startswith(TIE) for word in lexicon.words)
+def has_units(words: Iterable[str]) -> bool:
+    """Whether any of `words` is only part of a word."""
+    return any(word.startswith(TIE) for word in words)
 
 
 def word_slices(units: Sequence[str]) -> list[slice]:

@@ -20,6 +20,7 @@ from kernelasr.hybrid.ranking import Ranked
 from kernelasr.language.kenlm_model import KenLM
 from kernelasr.language.ngram import NGram, read_language_model
 from kernelasr.language.pattern import Pattern
+from kernelasr.language.subwords import has_units
 from kernelasr.recognizer import shipped
 from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
 from kernelasr.recognizer.info import describe
@@ -75,7 +76,9 @@ class Recognizer:
     def with_lm(self, lm: NGram | KenLM | str | Path) -> "Recognizer":
         """A copy with another n-gram. A KenLM binary cannot steer the search, and only rescores."""
         scorer = lm if isinstance(lm, NGram | KenLM) else read_language_model(lm)
-        if missing := scorer.missing(self.model.lexicon.words):
+        if missing := scorer.missing(units := self.model.lexicon.words):
+            if has_units(missing) and not has_units(set(units) - set(missing)):
+                raise InputError("this model spells words from parts, and needs an n-gram of those")
             log.warning("not in the language model: %s", " ".join(missing))
         if isinstance(scorer, NGram):
             return self._changed(lambda model: replace(model, ngram=scorer), None)
@@ -149,6 +152,8 @@ class Recognizer:
         return [self._decoders(index, name, pattern) for index in range(len(self.models))]
 
     def _make_decoder(self, index: int, name: str, pattern: Pattern | None) -> Decoder:
+        if pattern is not None and has_units(self.model.lexicon.words):
+            raise InputError("a pattern needs a model that was trained with language.unit=word")
         if self.rescorer is None:
             return Decoder(self.models[index], name, pattern)
         return _RescoringDecoder(self.models[index], name, pattern, self.rescorer)

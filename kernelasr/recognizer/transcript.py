@@ -9,6 +9,7 @@ from kernelasr.frontend.speech import FRAMES_PER_SECOND
 from kernelasr.hybrid.confidence import Assessment
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.language.pattern import Pattern, literal
+from kernelasr.language.subwords import join, word_slices
 
 DECIMALS = 4  # of a confidence
 
@@ -64,7 +65,7 @@ def write_up(
     hypotheses, best = ranked.hypotheses, ranked.order[0]
     distinct: dict[str, Alternative] = {}
     for index in ranked.order:
-        spoken = hypotheses.texts[index]
+        spoken = join(hypotheses.texts[index])
         one = Alternative(" ".join(spoken), written(spoken), _chance(assessment.texts[index]))
         distinct.setdefault(one.text if pattern is None else one.literal, one)
         if len(distinct) == nbest:
@@ -74,7 +75,11 @@ def write_up(
         return Transcript(id, confidence=first.confidence, alternatives=alternatives)
     spans = hypotheses.words[np.flatnonzero(hypotheses.words.owner == best)]
     starts, ends = ((frames / FRAMES_PER_SECOND).tolist() for frames in (spans.start, spans.end))
-    words = tuple(map(Word, hypotheses.texts[best], starts, ends, map(_chance, assessment.words)))
+    units = hypotheses.texts[best]
+    words = tuple(  # a word is as doubtful as its most doubtful unit
+        Word(word, starts[part][0], ends[part][-1], _chance(min(assessment.words[part])))
+        for word, part in zip(join(units), word_slices(units), strict=True)
+    )
     return Transcript(
         id, words, first.text, first.literal, first.confidence, assessment.rejected, alternatives
     )
