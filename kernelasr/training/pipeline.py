@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -37,6 +37,7 @@ LEAST_UTTERANCES = 30  # with fewer, none is, and the weights stay at their usua
 LEAST_SPEECH_SECONDS = 5.0
 REHEARSAL_EFFORT = 0.25
 
+FIRST_OWN_STAGE = "weights on held-out speakers"  # the stages before it serve all variants
 STAGES = (
     "checking the corpus",
     "features",
@@ -44,7 +45,7 @@ STAGES = (
     "triphones",
     "LDA and MLLT",
     "final mixtures",
-    "weights on held-out speakers",
+    FIRST_OWN_STAGE,
     "kernel machines",
 )
 
@@ -56,12 +57,24 @@ def train_model(
     settings: Settings | None = None,
     begin: Callable[[str], None] = lambda stage: None,
 ) -> Model:
-    """Train on the utterances that have no fault, and tell `begin` of each of the STAGES.
+    """Train on the utterances that have no fault, and tell `begin` of each of the STAGES."""
+    (model,) = train_models(utterances, lexicon, ngram, [settings or Settings()], begin)
+    return model
+
+
+def train_models(
+    utterances: Sequence[Utterance],
+    lexicon: Lexicon | None,
+    ngram: NGram | None,
+    variants: Sequence[Settings],
+    begin: Callable[[str], None],
+) -> Iterator[Model]:
+    """A model for each variant. They share one HMM, so only `segments` and `machine` may differ.
 
     Weights must be fitted on speech that the models have not heard. So a rehearsal trains
     without some speakers and fits the weights on those, and then all the speech is used.
     """
-    settings = settings or Settings()
+    settings = variants[0]
     begin("checking the corpus")
     lexicon, utterances = in_units(utterances, lexicon, ngram, settings.language)
     order = settings.ngram_order or NGRAM_ORDERS[settings.language.unit]
@@ -86,21 +99,23 @@ def train_model(
             for part, name in zip(parts, ("known", "held-out"), strict=True)
         )
         bootstrap = Bootstrap(_accustomed(front_end, known), vocabulary, settings.hmm)
-        model = Model(bootstrap.train(known, begin), lexicon, language(parts[0]))
+        early = Model(bootstrap.train(known, begin), lexicon, language(parts[0]))
+        early_items = bootstrap.items
+        final = Model(bootstrap.include(held_out), lexicon, language(utterances))
+        data = {
+            "utterances": len(utterances),
+            "speakers": len({utterance.speaker for utterance in utterances} - {None}),
+            "seconds": sum(batch.n_frames for batch in known + held_out) / FRAMES_PER_SECOND,
+        }
+        for variant in variants:
+            begin(FIRST_OWN_STAGE)
+            sources = Sources(variant, vocabulary)
+            rankers = fit_rankers(sources.train(early, early_items, REHEARSAL_EFFORT), held_out)
 
-        begin("weights on held-out speakers")
-        sources = Sources(settings, vocabulary)
-        rankers = fit_rankers(sources.train(model, bootstrap.items, REHEARSAL_EFFORT), held_out)
-
-        begin("kernel machines")
-        model = Model(bootstrap.include(held_out), lexicon, language(utterances))
-        model = sources.train(model, bootstrap.items)
-    data = {
-        "utterances": len(utterances),
-        "speakers": len({utterance.speaker for utterance in utterances} - {None}),
-        "seconds": sum(batch.n_frames for batch in known + held_out) / FRAMES_PER_SECOND,
-    }
-    return replace(model, rankers=rankers, provenance={"settings": asdict(settings), "data": data})
+            begin("kernel machines")
+            provenance = {"settings": asdict(variant), "data": data}
+            model = sources.train(final, bootstrap.items)
+            yield replace(model, rankers=rankers, provenance=provenance)
 
 
 def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
