@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,7 @@ def train_model(
     ngram: NGram | None = None,
     settings: Settings | None = None,
     begin: Callable[[str], None] = lambda stage: None,
+    is_held_out: Callable[[Utterance], bool] | None = None,
 ) -> Model:
     """Train on the utterances that have no fault, and tell `begin` of each of the STAGES."""
     (model,) = train_models(utterances, lexicon, ngram, [settings or Settings()], begin)
@@ -73,6 +75,7 @@ def train_models(
 
     Weights must be fitted on speech that the models have not heard. So a rehearsal trains
     without some speakers and fits the weights on those, and then all the speech is used.
+    `is_held_out` picks them where speaker labels cannot, as for pieces of the same recordings.
     """
     settings = variants[0]
     begin("checking the corpus")
@@ -91,6 +94,8 @@ def train_models(
 
     vocabulary = Vocabulary(lexicon, (SILENCE_NAME, *lexicon.phones))
     parts = _hold_out(utterances)
+    if is_held_out is not None:
+        parts = list(filterfalse(is_held_out, utterances)), list(filter(is_held_out, utterances))
     with tempfile.TemporaryDirectory(prefix="kernelasr-") as scratch:
         begin("features")
         front_end = _front_end(utterances, settings.front_end)
