@@ -34,7 +34,7 @@ class Cutter:
                 name = spoken[vocabulary.variants[word][0]] if unit == "word" else part
                 pieces.append((numbers.setdefault(" ".join(name), len(numbers)), len(part)))
         self.names = tuple(numbers)
-        self._labels, self._lengths = np.array(pieces).T
+        self.labels, self._lengths = np.array(pieces).T
         self._counts = np.array(counts)
         self._firsts = np.cumsum(counts) - counts
 
@@ -46,5 +46,5 @@ class Cutter:
         pieces = np.repeat(starts, counts) + np.arange(counts.sum())
         last = np.cumsum(self._lengths[pieces]) - 1
         first = last - self._lengths[pieces] + 1
-        labels = self._labels[pieces]
+        labels = self.labels[pieces]
         return Spans(phones.owner[first], labels, phones.start[first], phones.end[last]), first

@@ -1,6 +1,6 @@
 """The form in which n-grams and patterns reach the search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,14 @@ class Grammar:
     backoff: Ints  # (n_states,) int32
     backoff_score: Floats  # (n_states,) float32
     final_score: Floats  # (n_states,) float32, back-off included; -inf where no sentence ends
+
+    @classmethod
+    def of_sentence(cls, words: Sequence[int]) -> "Grammar":
+        """Allows these words in this order, and nothing else."""
+        states = np.arange(len(words) + 1, dtype=np.int32)
+        free, offsets = np.zeros(len(states), np.float32), np.append(states, states[-1])
+        final, none = np.where(states == len(words), free, -np.inf), np.full_like(states, -1)
+        return cls(offsets, np.array(words, np.int32), states[1:], free[1:], none, free, final)
 
     def score(self, word_numbers: Iterable[int]) -> float:
         """The log score of a whole sentence, -inf if it is forbidden."""

@@ -6,6 +6,7 @@ from typing import Any
 from kernelasr.hybrid.confidence import Calibration
 from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.judge import Judge
+from kernelasr.hybrid.segmental import Segmental
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
 from kernelasr.recognizer.acoustics import Acoustics
@@ -28,3 +29,4 @@ class Model:
     judges: tuple[Judge, ...] = ()
     rankers: dict[str, Ranker] = field(default_factory=dict)  # by decoder: "hybrid" and "hmm"
     provenance: dict[str, Any] = field(default_factory=dict)  # settings and data, as JSON
+    segmental: Segmental | None = None  # if trained for the decoder of that name

@@ -36,9 +36,18 @@ def usual_weights(decoder: Decoder) -> dict[str, tuple[float, float]]:
 
 
 def _fit(model: Model, name: str, held_out: Sequence[Batch]) -> Ranker:
-    usual = usual_weights(Decoder(model, name))
+    return fit_ranker(model, name, held_out, usual_weights(Decoder(model, name)))
+
+
+def fit_ranker(
+    model: Model,
+    name: str,
+    held_out: Sequence[Batch],
+    usual: dict[str, tuple[float, float]],
+    kind: type[Decoder] = Decoder,
+) -> Ranker:
     start = Ranker({column: centre for column, (centre, _) in usual.items()})
-    decoder = Decoder(replace(model, rankers={name: start}), name)
+    decoder = kind(replace(model, rankers={name: start}), name)
     lists = [pair for part in each(partial(_decode, decoder), held_out) for pair in part]
     # No acoustic evidence can tell apart words that sound the same.
     first = {variants: word for word, variants in reversed(model.lexicon.pronunciations.items())}
@@ -52,7 +61,7 @@ def _fit(model: Model, name: str, held_out: Sequence[Batch]) -> Ranker:
     scored = [(ranked.columns, np.array(errors(ranked, spoken))) for ranked, spoken in lists]
     weights = fit_weights(scored, usual)
     lists = [(replace(one, totals=total(one.columns, weights)), spoken) for one, spoken in lists]
-    decoder = Decoder(replace(model, rankers={name: Ranker(weights)}), name)
+    decoder = kind(replace(model, rankers={name: Ranker(weights)}), name)
     return Ranker(weights, calibrate(decoder, lists))
 
 

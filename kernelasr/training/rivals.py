@@ -1,6 +1,6 @@
 """The segments that a judge learns from: true ones, and those of competing hypotheses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +33,7 @@ def find_segments(
     """For each cutter, the segments of a batch."""
     acoustics, words = decoder.model.acoustics, decoder.vocabulary.words
     mixtures = acoustics.mixtures_for(item.transform)
-    found: list[list[tuple[Spans, Bools]]] = [[] for _ in cutters]
+    pairs = []
     utterances = item.features(acoustics).utterances
     for frames, transcript, graph in zip(
         utterances, item.batch.transcripts, item.batch.graphs(), strict=True
@@ -41,6 +41,16 @@ def find_segments(
         heard = Heard({}, {"hmm": mixtures.log_likelihoods(frames)}, item.transform is not None)
         truth = decoder.align(heard, [words[word] for word in transcript], graph)
         others = decoder.search(heard, RIVAL_LIST_LENGTH) if rivals and len(truth) else truth
+        pairs.append((truth, others))
+    return segments_of(cutters, pairs)
+
+
+def segments_of(
+    cutters: Sequence[Cutter], pairs: Iterable[tuple[Hypotheses, Hypotheses]]
+) -> list[Segments]:
+    """For each cutter, the segments of a batch, from each utterance's truth and its rivals."""
+    found: list[list[tuple[Spans, Bools]]] = [[] for _ in cutters]
+    for truth, others in pairs:
         for cutter, parts in zip(cutters, found, strict=True):
             parts.append(_labelled(cutter, truth, others))
     return [
