@@ -60,7 +60,8 @@ def train_model(
     is_held_out: Callable[[Utterance], bool] | None = None,
 ) -> Model:
     """Train on the utterances that have no fault, and tell `begin` of each of the STAGES."""
-    (model,) = train_models(utterances, lexicon, ngram, [settings or Settings()], begin)
+    variants = [settings or Settings()]
+    (model,) = train_models(utterances, lexicon, ngram, variants, begin, is_held_out)
     return model
 
 
@@ -70,6 +71,7 @@ def train_models(
     ngram: NGram | None,
     variants: Sequence[Settings],
     begin: Callable[[str], None],
+    is_held_out: Callable[[Utterance], bool] | None = None,
 ) -> Iterator[Model]:
     """A model for each variant. They share one HMM, so only `segments` and `machine` may differ.
 
