@@ -1,0 +1,102 @@
+"""Forced alignment: when each word and phone of a known text was spoken."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.frontend.speech import FRAMES_PER_SECOND
+from kernelasr.hmm.triphones import STATES
+from kernelasr.language.subwords import Speller, join, word_slices
+from kernelasr.recognizer.decoding import Decoder
+from kernelasr.recognizer.listening import Hearing, Sound
+from kernelasr.recognizer.recognizer import AudioLike, Recognizer, as_audio
+from kernelasr.recognizer.transcript import Failure
+from kernelasr.search.hypotheses import Hypotheses, Spans
+
+NO_SPEECH = "the audio holds no speech"
+
+
+class Interval(NamedTuple):
+    label: str
+    start: float  # seconds from the start of the utterance
+    end: float
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Silence is left out of both tiers."""
+
+    id: str
+    words: tuple[Interval, ...]
+    phones: tuple[Interval, ...]
+    seconds: float  # the length of the utterance
+    offset: float = 0.0  # where it starts in its recording
+
+
+def align(
+    recognizer: Recognizer, audio: AudioLike, text: str, rate: int | None = None
+) -> Alignment:
+    """One utterance: a sound file, an `Audio`, or an array of samples with their `rate`."""
+    samples = as_audio(audio, rate)
+    path = align_hearing(Sound.of(samples, recognizer.decoders()).hear(), text)
+    id = Path(audio).stem if isinstance(audio, str | PathLike) else ""
+    return Alignment(id, *_tiers(path), samples.seconds)
+
+
+def align_all(
+    recognizer: Recognizer, utterances: Iterable[Utterance], *, jobs: int | None = None
+) -> Iterator[Alignment | Failure]:
+    """A result for each utterance, in order. Those of one speaker share their adaptation."""
+
+    def work(utterance: Utterance, hearing: Hearing) -> Alignment:
+        path = align_hearing(hearing, utterance.text)
+        return Alignment(utterance.id, *_tiers(path), utterance.seconds(), utterance.start)
+
+    return recognizer.listen(utterances, work, jobs=jobs)
+
+
+def align_hearing(hearing: Hearing, text: str | None) -> Hypotheses:
+    """The one best path through `text`, or an InputError that says why there is none."""
+    if text is None:
+        raise InputError("no transcript")
+    decoder, heard = hearing.decoder, hearing.heard
+    lexicon = decoder.model.lexicon
+    words = speller_of(decoder).split(text)
+    if unknown := [word for word in dict.fromkeys(words) if word not in lexicon]:
+        raise InputError(f"the lexicon lacks {' '.join(unknown)}")
+    needed = STATES * sum(min(map(len, lexicon.pronunciations[word])) for word in words)
+    if needed > (n_frames := len(heard.views["adapted"])):
+        raise InputError(
+            f"the text needs at least {needed / FRAMES_PER_SECOND:.2f} s, "
+            f"and the audio has {n_frames / FRAMES_PER_SECOND:.2f} s"
+        )
+    if words and hearing.silent:
+        raise InputError(NO_SPEECH)
+    if not len(path := decoder.align(heard, words)):
+        raise InputError("the text does not fit the audio")
+    return path
+
+
+@lru_cache(maxsize=2)
+def speller_of(decoder: Decoder) -> Speller:
+    return Speller(decoder.model.lexicon)
+
+
+def _tiers(path: Hypotheses) -> tuple[tuple[Interval, ...], tuple[Interval, ...]]:
+    text = path.texts[0]
+    units = _intervals(text, path.words)
+    words = tuple(
+        Interval(word, units[part][0].start, units[part][-1].end)
+        for word, part in zip(join(text), word_slices(text), strict=True)
+    )
+    return words, _intervals([path.vocabulary.phones[p] for p in path.phones.label], path.phones)
+
+
+def _intervals(labels: Sequence[str], spans: Spans) -> tuple[Interval, ...]:
+    starts, ends = ((frames / FRAMES_PER_SECOND).tolist() for frames in (spans.start, spans.end))
+    return tuple(map(Interval, labels, starts, ends))
