@@ -121,7 +121,7 @@ def _utterance(fields: dict[str, str], source: str, find: _AudioFinder) -> Utter
 
 def _columns(names: list[str]) -> dict[str, int]:
     """Where each known field stands among `names`."""
-    plain = [IN_SECONDS.sub(r"\1", _plain(name)) for name in names]
+    plain = [IN_SECONDS.sub(r"\1", plain_name(name)) for name in names]
     columns = {}
     for field, aliases in FIELDS.items():
         if found := [alias for alias in aliases.split() if alias in plain]:
@@ -132,7 +132,7 @@ def _columns(names: list[str]) -> dict[str, int]:
 def _checked_columns(names: list[str]) -> dict[str, int]:
     """As `_columns`, but refuses names that would be silently misread."""
     columns = _columns(names)
-    plain = [_plain(name) for name in names]
+    plain = [plain_name(name) for name in names]
     for index, name in enumerate(names):
         if index in columns.values() and plain.count(plain[index]) > 1:
             raise InputError(f"two columns are named {name!r}")
@@ -141,7 +141,7 @@ def _checked_columns(names: list[str]) -> dict[str, int]:
     return columns
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 

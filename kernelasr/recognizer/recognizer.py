@@ -108,7 +108,7 @@ class Recognizer:
     ) -> Transcript:
         """One utterance: a sound file, an `Audio`, or an array of samples with their `rate`."""
         pattern = as_pattern(pattern)
-        _check_nbest(nbest)
+        check_nbest(nbest)
         sound = Sound.of(as_audio(audio, rate), self.decoders(decoder, pattern))
         id = Path(audio).stem if isinstance(audio, str | PathLike) else ""
         return transcribe_hearing(id, sound.hear(), pattern, nbest)
@@ -124,7 +124,7 @@ class Recognizer:
     ) -> Iterator[Transcript | Failure]:
         """A result for each utterance, in order. Those of one speaker share their adaptation."""
         allowed = as_pattern(pattern)
-        _check_nbest(nbest)
+        check_nbest(nbest)
 
         def work(utterance: Utterance, hearing: Hearing) -> Transcript:
             return transcribe_hearing(utterance.id, hearing, allowed, nbest)
@@ -214,6 +214,6 @@ def _compile(pattern: str | tuple[str, ...]) -> Pattern:
     return Pattern.parse(pattern) if isinstance(pattern, str) else Pattern.of_strings(pattern)
 
 
-def _check_nbest(nbest: int) -> None:
+def check_nbest(nbest: int) -> None:
     if not 1 <= nbest <= MAX_NBEST:
         raise InputError(f"the number of alternatives is from 1 to {MAX_NBEST}, not {nbest}")

@@ -1,7 +1,7 @@
 """What a search returns: word sequences for one utterance, with their boundaries and scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -56,6 +56,14 @@ class Hypotheses:
         words = [vocabulary.words[word] for word in vocabulary.word_of[self.words.label].tolist()]
         bounds = np.searchsorted(self.words.owner, np.arange(len(self) + 1)).tolist()
         return [tuple(words[first:last]) for first, last in pairwise(bounds)]
+
+    def only(self, index: int) -> "Hypotheses":
+        """One hypothesis, as a list of its own."""
+        own = (spans[np.flatnonzero(spans.owner == index)] for spans in (self.phones, self.words))
+        phones, words = (replace(spans, owner=spans.owner - index) for spans in own)
+        row = [index]
+        acoustic, language, states = self.acoustic[row], self.language[row], self.states[row]
+        return Hypotheses(self.vocabulary, acoustic, language, states, phones, words)
 
     @staticmethod
     def joined(parts: Sequence["Hypotheses"]) -> "Hypotheses":
