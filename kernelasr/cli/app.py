@@ -12,7 +12,16 @@ from kernelasr.cli import console
 from kernelasr.errors import InputError
 
 # Each names a module of this package, and in it a function or a `typer.Typer` of the same name.
-COMMANDS = ("run", "study")
+COMMANDS = (
+    "run",
+    "check",
+    "train",
+    "transcribe",
+    "score",
+    "info",
+    "settings",
+    "study",
+)
 TAKES_UNKNOWN_OPTIONS = {"run": {"ignore_unknown_options": True, "allow_interspersed_args": False}}
 BLAS_THREADS = (
     "OPENBLAS_NUM_THREADS",

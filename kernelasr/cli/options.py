@@ -37,6 +37,25 @@ LexiconFile = Annotated[
 LanguageModelFile = Annotated[
     Path | None, Option("--lm", metavar="FILE", help="An n-gram language model.")
 ]
+ExtraWords = Annotated[
+    list[str] | None,
+    Option("--word", metavar="WORD=PHONES", help="Add a word, as in --word 'DASH=D AE SH'."),
+]
+ExtraWordsFile = Annotated[
+    Path | None, Option("--words", metavar="FILE", help="Add the words of this lexicon.")
+]
+Regex = Annotated[
+    str | None,
+    Option("--pattern", metavar="REGEX", help="Hear only what matches, as in '[A-Z]{2}[0-9]{4}'."),
+]
+StringsFile = Annotated[
+    Path | None,
+    Option("--strings", metavar="FILE", help="Hear only the strings in this file, one a line."),
+]
+Equivalences = Annotated[
+    list[str] | None,
+    Option("--same", metavar="WORD=WORD", help="Score two words as one, as in --same OH=O."),
+]
 
 # These default to False.
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

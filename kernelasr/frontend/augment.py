@@ -1,6 +1,7 @@
 """Other voices, speeds, rooms and channels, imitated on log mel energies at almost no cost."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -17,15 +18,15 @@ COLOUR_TERMS = 5  # cosines in a smooth spectral curve
 class Augmentation:
     """How far each copy of an utterance may stray from it."""
 
-    warp: float = 0.1
+    warp: Annotated[float, 0, 0.5] = 0.1
     """Frequencies are scaled by up to this share."""
-    speed: float = 0.15
+    speed: Annotated[float, 0, 0.5] = 0.15
     """Durations are scaled by up to this share."""
-    noise: float = 0.3
+    noise: Annotated[float, 0, 1] = 0.3
     """The share of copies with added noise."""
-    noise_db: float = 20.0
+    noise_db: Annotated[float, -20, 100] = 20.0
     """The loudest noise lies this far below the loudest frame."""
-    channel: float = 0.3
+    channel: Annotated[float, 0, 3] = 0.3
     """The spread, in nats, of a smooth change to the spectrum."""
 
     def apply(

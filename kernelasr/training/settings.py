@@ -1,28 +1,31 @@
-"""Every choice in training, as one tree. Zero stands for a size that follows the data."""
+"""Every choice in training, as one tree. Zero stands for a size that follows the data.
+
+A number is 0 or more, unless `Annotated` gives its least and greatest values.
+"""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from kernelasr.frontend.augment import Augmentation
 
 
 @dataclass(frozen=True)
 class FrontEndSettings:
-    rate: int = 0
+    rate: Annotated[int, 8000, 48_000] = 0
     """The sample rate in Hz. 0 picks 8,000 or 16,000 by the bandwidth of the audio."""
-    filters: int = 26
+    filters: Annotated[int, 8, 64] = 26
     """Mel filters."""
-    cepstra: int = 13
+    cepstra: Annotated[int, 2, 40] = 13
     """Cepstra in a frame."""
 
 
 @dataclass(frozen=True)
 class HmmSettings:
-    states: int = 0
+    states: Annotated[int, 0, 20_000] = 0
     """Tied triphone states. 0 follows the amount of speech."""
-    gaussians: int = 0
+    gaussians: Annotated[int, 0, 500_000] = 0
     """Gaussians in all. 0 follows the amount of speech."""
-    dimensions: int = 40
+    dimensions: Annotated[int, 2, 200] = 40
     """Values in a frame after LDA."""
     adapt: bool = True
     """Train a second set of mixtures on speakers' fMLLR features, and adapt when decoding."""
@@ -36,9 +39,9 @@ class SegmentSettings:
     """The sizes of segment, each with a machine of its own."""
     view: Literal["adapted", "mfcc"] = "adapted"
     """The frames behind the region means: the HMM's own, or MFCCs with differences."""
-    context: int = 4
+    context: Annotated[int, 0, 100] = 4
     """Frames in a further region on each side of a segment."""
-    dimensions: int = 64
+    dimensions: Annotated[int, 0, 1000] = 64
     """Values after LDA. 0 only standardises them."""
     rivals: bool = True
     """Also train on the segments of competing hypotheses, the wrong ones as a class."""
@@ -50,19 +53,19 @@ class SegmentSettings:
 class MachineSettings:
     kind: Literal["softmax", "svm", "rvm", "none"] = "softmax"
     """The kernel machine. Only `softmax` also models frames."""
-    gamma: float = 1.0
+    gamma: Annotated[float, 1e-3, 1e3] = 1.0
     """The RBF kernel's gamma for an SVM or RVM, times the total variance of its input."""
-    cost: float = 5.0
+    cost: Annotated[float, 1e-3, 1e4] = 5.0
     """The SVM's C."""
     solver: Literal["auto", "full", "constructive", "reduction", "one-pass", "active"] = "auto"
     """How the RVM is trained."""
-    sparsity: float = 0.0
+    sparsity: Annotated[float, 0, 1000] = 0.0
     """The evidence, in nats, that each of an RVM's vectors must add."""
-    segment_centres: int = 384
+    segment_centres: Annotated[int, 2, 16_384] = 384
     """Kernel centres in each softmax machine for segments."""
-    frame_centres: int = 768
+    frame_centres: Annotated[int, 0, 16_384] = 768
     """Kernel centres in the softmax machine for frames. 0 leaves it out."""
-    copies: int = 0
+    copies: Annotated[int, 0, 100] = 0
     """Augmented copies of the speech to train on. 0 follows its amount and the machine."""
 
 
@@ -86,7 +89,7 @@ class Settings:
     machine: MachineSettings = field(default_factory=MachineSettings)
     language: LanguageSettings = field(default_factory=LanguageSettings)
     augment: Augmentation = field(default_factory=Augmentation)
-    ngram_order: int = 0
+    ngram_order: Annotated[int, 0, 10] = 0
     """Of the n-gram that is estimated when none is given. 0 is 3 for words, and more for units."""
     seed: int = 0
     """For augmentation and sampling."""

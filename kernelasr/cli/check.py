@@ -1,0 +1,44 @@
+"""`kernelasr check`."""
+
+from dataclasses import asdict
+
+import typer
+
+from kernelasr.cli import console
+from kernelasr.cli.options import AsJson, Corpus, Jobs, LexiconFile, RunCommands
+
+
+def check(
+    corpus: Corpus,
+    lexicon: LexiconFile = None,
+    as_json: AsJson = False,
+    run_commands: RunCommands = False,
+    jobs: Jobs = None,
+) -> None:
+    """List every fault of a training corpus. The status is 1 if there is any."""
+    from kernelasr.corpus.check import check_utterances
+    from kernelasr.corpus.reading import scan_corpus
+    from kernelasr.language.lexicon import Lexicon
+    from kernelasr.parallel import workers
+
+    words = None if lexicon is None else Lexicon.read(lexicon)
+    utterances, faults = scan_corpus(corpus, run_commands=run_commands)
+    with workers(jobs), console.counter("checking the audio"):
+        faults += check_utterances(utterances, words)
+    n_speakers = len({utterance.speaker for utterance in utterances} - {None})
+    if as_json:
+        listed = [asdict(fault) | {"file": str(fault.file)} for fault in faults]
+        console.print_json(
+            {"utterances": len(utterances), "speakers": n_speakers, "faults": listed}
+        )
+    else:
+        for fault in faults:
+            print(fault)
+        counts = {"utterance": len(utterances), "named speaker": n_speakers, "fault": len(faults)}
+        summary = ", ".join(console.counted(n, noun) for noun, n in counts.items())
+        if n_fatal := sum(fault.fatal for fault in faults):
+            summary += f", of which {n_fatal:,} would stop training"
+        elif faults:
+            summary += "; training would leave out the utterances named"
+        print(summary)
+    raise typer.Exit(1 if faults else 0)

@@ -1,0 +1,72 @@
+"""`kernelasr train`."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kernelasr.cli import console
+from kernelasr.cli.options import (
+    Corpus,
+    Jobs,
+    LanguageModelFile,
+    LexiconFile,
+    Overrides,
+    RunCommands,
+)
+from kernelasr.errors import InputError
+
+
+def train(
+    corpus: Corpus,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
+    lexicon: LexiconFile = None,
+    lm: LanguageModelFile = None,
+    machine: Annotated[
+        str | None, Option(metavar="KIND", help="softmax (the default), svm, rvm or none.")
+    ] = None,
+    overrides: Overrides = None,
+    run_commands: RunCommands = False,
+    jobs: Jobs = None,
+) -> None:
+    """Train a recognizer from audio and word transcripts.
+
+    Without --lexicon, English letters and digits are built in and other words are spelled by their
+    characters. Without --lm, an n-gram is estimated from the transcripts.
+    """
+    from kernelasr.corpus.reading import read_corpus
+    from kernelasr.training import interface
+    from kernelasr.training.pipeline import STAGES
+
+    started = time.monotonic()
+    utterances = read_corpus(corpus, run_commands=run_commands)
+    check_writable(out, [corpus, lexicon, lm, *(utterance.path for utterance in utterances)])
+    with console.stages("training", len(STAGES)) as begin:
+        recognizer = interface.train(
+            utterances,
+            lexicon=lexicon,
+            lm=lm,
+            machine=machine,
+            settings=overrides,
+            jobs=jobs,
+            progress=begin,
+        )
+    recognizer.save(out)
+    parameters, seconds = recognizer.info()["parameters"], time.monotonic() - started
+    console.say(f"wrote {out}: {parameters:,} parameters, trained in {seconds:.0f} s")
+
+
+def check_writable(out: Path, inputs: list[Path | None]) -> None:
+    """Find out now, and not after the work, that a file cannot be written."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder: name the file, such as {out / 'model.kasr'}")
+    if out.exists() and not out.is_file():
+        raise InputError(f"{out} is not an ordinary file")
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is one of the inputs, and would be overwritten")
+    try:
+        tempfile.TemporaryFile(dir=next(each for each in out.parents if each.exists())).close()
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
