@@ -54,17 +54,25 @@ def ascend(
     double least_gain,
     int max_size,
     int max_steps,
+    const Py_ssize_t[::1] on_trial,
 ):
     """Apply the best rule until none gains `least_gain` nats.
 
     Updates the lower triangle of the (L + 1, L + 1) `table` and the (L,) `alpha`, which is
     infinite outside the model. Function 0 is the bias and keeps its prior. A function is not
-    added if its sparsity is under `least_sparsity`, where rounding would decide.
+    added if its sparsity is under `least_sparsity`, where rounding would decide. The functions
+    `on_trial` are added first, whatever their worth, and the rules then judge them.
     """
-    cdef int n = alpha.shape[0], size = np.isfinite(alpha).sum(), j, best
+    cdef int n = alpha.shape[0], size = np.isfinite(alpha).sum(), j, best, trial
     cdef double s, q, new, value, gain, best_gain, best_alpha
     cdef double[::1] column = np.empty(n + 1)
     with nogil:
+        for trial in range(on_trial.shape[0]):
+            j = on_trial[trial]
+            if size < max_size and table[j, j] > least_sparsity[j]:
+                change(table, column, j, INFINITY, least_alpha)
+                alpha[j] = least_alpha
+                size += 1
         for _ in range(max_steps):
             best, best_gain, best_alpha = 0, least_gain, INFINITY
             for j in range(1, n):

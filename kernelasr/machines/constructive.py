@@ -14,11 +14,13 @@ from kernelasr.machines.problem import Model, Problem
 from kernelasr.machines.selection import Linearisation
 
 PATIENCE = 3  # rounds without progress before training ends
-BATCH = 1000  # candidates screened in a round
+NATS_PER_VECTOR = 10  # progress is the tolerance for each vector, and for each so many nats
+LEAST_BATCH, BATCH_PER_VECTOR, MAX_BATCH = 250, 12, 1000  # candidates screened in a round
 FOCUS = 0.8  # the share of a batch drawn from rows that the model finds hard
 HARD = 0.1  # importance beyond which a row is no likelier to be drawn
 SHORTLIST = 60  # candidates that reach the rules, beside one for every two vectors
 RUNNERS_UP = 3  # so many shortlists of the best candidates are screened again
+TRIALS = 8  # after a round without progress, so many random candidates enter together
 GROWTH, LEAST_GROWTH = 0.5, 8  # a round adds at most this share of vectors, or this many
 
 # A row is sure to be sampled if its importance is at least one over the rate.
@@ -40,13 +42,14 @@ def construct(problem: Problem, pool: Ints, model: Model) -> Model:
             model = replace(model, weights=posterior.mean)
             problem.history.log_evidences.append(posterior.log_evidence)
             value = posterior.log_evidence - problem.sparsity * len(model.vectors)
-            stale = 0 if value > best_value + problem.tolerance * len(model.alpha) else stale + 1
+            progress = problem.tolerance * (len(model.alpha) + abs(value) / NATS_PER_VECTOR)
+            stale = 0 if value > best_value + progress else stale + 1
             if value > best_value:
                 best, best_value = model, value
             if stale == PATIENCE:
                 return best
             linear = Linearisation(problem, model, basis, posterior)
-            revised, runners_up = one_round(linear, pool, runners_up, most_rows)
+            revised, runners_up = one_round(linear, pool, runners_up, most_rows, stale > 0)
             model, basis = revised, rebased(problem, basis, model.vectors, revised.vectors)
             most_rows *= 2
     except np.linalg.LinAlgError:
@@ -57,7 +60,7 @@ def construct(problem: Problem, pool: Ints, model: Model) -> Model:
 
 
 def one_round(
-    linear: Linearisation, pool: Ints, runners_up: Ints, most_rows: int
+    linear: Linearisation, pool: Ints, runners_up: Ints, most_rows: int, stuck: bool
 ) -> tuple[Model, Ints]:
     """The revised model, and the candidates worth another look."""
     problem, size, importance = linear.problem, len(linear.model.vectors), linear.importance
@@ -66,25 +69,29 @@ def one_round(
         wanted = min(int((importance * rate).clip(0, 1).sum()), most_rows)
         return max(wanted, LEAST_ROWS + LEAST_ROWS_PER_VECTOR * size)
 
-    batch = np.union1d(draw_batch(problem, pool, importance), runners_up)
+    n_drawn = min(LEAST_BATCH + BATCH_PER_VECTOR * size, MAX_BATCH)
+    batch = np.union1d(draw_batch(problem, pool, importance, n_drawn), runners_up)
     batch = np.setdiff1d(batch, linear.model.vectors, assume_unique=True)
     shortlist = SHORTLIST + size // 2
     if len(batch) > shortlist:
         batch = linear.screen(batch, min(n_rows(SCREEN_RATE), MAX_SCREEN_ROWS))
     room = min(size + max(int(GROWTH * size), LEAST_GROWTH), problem.max_vectors)
-    revised = linear.revise(batch[:shortlist], n_rows(RULES_RATE), room)
+    # Under a wide kernel, vectors that are useless alone can pay as a group.
+    trials = problem.rng.permutation(batch)[: TRIALS if stuck else 0]
+    candidates = np.r_[np.setdiff1d(batch[:shortlist], trials, assume_unique=True), trials]
+    revised = linear.revise(candidates, n_rows(RULES_RATE), room, len(trials))
     return revised, batch[: RUNNERS_UP * shortlist]
 
 
-def draw_batch(problem: Problem, pool: Ints, importance: Floats) -> Ints:
-    """About BATCH candidates from the pool, most of them hard rows."""
-    if len(pool) <= BATCH:
+def draw_batch(problem: Problem, pool: Ints, importance: Floats, size: int) -> Ints:
+    """About `size` candidates from the pool, most of them hard rows."""
+    if len(pool) <= size:
         return pool
     hardness = np.zeros(problem.gram.size, importance.dtype)
     hardness[problem.rows] = importance.clip(0, HARD)
     hardness = hardness[pool]
     chances = hardness * (FOCUS / max(hardness.sum(), HARD)) + (1 - FOCUS) / len(pool)
-    return pool[problem.rng.random(len(pool), np.float32) < BATCH * chances]
+    return pool[problem.rng.random(len(pool), np.float32) < size * chances]
 
 
 def rebased(problem: Problem, basis: Floats, old: Ints, new: Ints) -> Floats:

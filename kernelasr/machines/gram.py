@@ -11,8 +11,9 @@ from kernelasr.kernels.machine import BLOCK_VECTORS
 from kernelasr.machines._gather import submatrix
 from kernelasr.parallel import each
 
-SAMPLE = 128  # rows from which the spread of the kernel's values is estimated
-LEAST_SPREAD = 1e-6  # as a share of the values themselves
+SAMPLE = 96  # rows from which a vector's novelty is estimated
+SHARED_SHAPES = 12
+LEAST_NOVELTY = 1e-4  # as a share of the values themselves
 TRIANGLE_STEP = 192
 STRIPE = 1024  # rows scored as one piece of parallel work
 
@@ -34,14 +35,15 @@ class Gram:
         return self.at(rows)(rows)
 
     @cached_property
-    def spread(self) -> float:
-        """The standard deviation of a typical vector's values over the rows, its own included."""
-        some = np.arange(0, self.size, -(-self.size // SAMPLE))
-        values = self.square(some).astype(np.float64)
-        return (
-            max(float(np.sqrt(values.var(axis=1).mean())), LEAST_SPREAD * np.abs(values).max())
-            or 1.0
-        )
+    def novelty(self) -> float:
+        """The size of what a typical vector's values add to the few shapes that all share.
+
+        It is the natural unit for weights: a wide kernel in few dimensions needs large ones.
+        """
+        values = self.square(np.arange(0, self.size, -(-self.size // SAMPLE)))
+        strengths = np.linalg.svdvals(values.astype(np.float64)) / len(values)
+        shared = min(SHARED_SHAPES, len(values) // 2)
+        return float(max(np.linalg.norm(strengths[shared:]), LEAST_NOVELTY * strengths[0])) or 1.0
 
     def scores(self, vectors: Ints, weights: Floats, rows: Ints | None = None) -> Floats:
         """Sums of the vectors' values under (M,) or (C, M) weights: (N,) or (C, N)."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 from scipy.special import expit
 
@@ -16,6 +16,7 @@ MODE_TOLERANCE = 0.1, 1e-7  # nats
 HESSIAN_ROWS = 500, 5000
 HESSIAN_ROWS_PER_WEIGHT = 10, 50
 NOISE_UPDATES = 2, 20
+JITTER = 1e-13  # added to a precision's diagonal, as a share of it: more than rounding takes away
 LEAST_NOISE = 1e-8  # as a share of the targets' variance
 
 
@@ -26,7 +27,7 @@ class Likelihood:
     targets: Floats
     counts: Floats
 
-    # The largest prior deviation of a weight, as the deviation that it gives to the scores.
+    # The largest prior deviation of a weight, in units of one over a vector's novelty.
     widest_prior: ClassVar[float]
 
     def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
@@ -46,7 +47,7 @@ class Bernoulli(Likelihood):
     """Labels of 0 and 1, whose log-odds are the scores."""
 
     # Unbounded, the evidence favours ever larger weights on data that can be separated.
-    widest_prior = 4.0
+    widest_prior = 1.3
 
     def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
         return laplace(
@@ -66,7 +67,7 @@ class Bernoulli(Likelihood):
 class Gaussian(Likelihood):
     """Standardised values: the scores plus noise, whose variance follows MacKay's rule."""
 
-    widest_prior = 1e4
+    widest_prior = 100.0
 
     def posterior(self, basis: Floats, alpha: Floats, start: Floats, final: bool) -> Posterior:
         counts, total = self.counts, self.counts.sum()
@@ -76,15 +77,21 @@ class Gaussian(Likelihood):
         for _ in range(NOISE_UPDATES[final]):
             noise = max(counts @ errors**2 / max(total - determined, total / 100), LEAST_NOISE)
             precision = np.diag(alpha) + gram / noise
-            factor = cholesky(precision, lower=True, check_finite=False)
-            mean = cho_solve((factor, True), projection / noise, check_finite=False)
+            inverse = inverse_factor(precision)
+            mean = inverse @ (projection / noise) @ inverse
             errors = self.targets - mean @ basis
-            determined = len(alpha) - alpha @ (dtrtri(factor, lower=True)[0] ** 2).sum(axis=0)
+            determined = len(alpha) - alpha @ (inverse**2).sum(axis=0)
         curvature = counts / noise
         misfit = curvature @ errors**2 + alpha @ mean**2
-        volume = 2 * np.log(factor.diagonal()).sum() - np.log(alpha).sum()
+        volume = -2 * np.log(inverse.diagonal()).sum() - np.log(alpha).sum()
         log_evidence = -float(misfit + volume + total * np.log(2 * np.pi * noise)) / 2
         return Posterior(mean, precision, log_evidence, curvature * errors, curvature)
 
     def surprise(self, scores: Floats) -> Floats:
         return np.ones(len(scores))
+
+
+def inverse_factor(precision: Floats) -> Floats:
+    """The lower triangular W for which W'W is the covariance."""
+    padded = precision + np.diag(JITTER * precision.diagonal())
+    return dtrtri(cholesky(padded, lower=True, check_finite=False), lower=True)[0]

@@ -46,7 +46,7 @@ class Problem:
 
     @property
     def least_alpha(self) -> float:
-        return (self.gram.spread / self.likelihood.widest_prior) ** 2
+        return (self.gram.novelty / self.likelihood.widest_prior) ** 2
 
     def basis(self, vectors: Ints) -> Floats:
         """(1 + M, N): a row of ones, then the vectors' kernel values at the rows."""

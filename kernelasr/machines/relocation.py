@@ -13,9 +13,8 @@ from kernelasr.arrays import Floats
 from kernelasr.kernels.functions import Kernel
 from kernelasr.kernels.laplace import SURE, Posterior, draw
 from kernelasr.machines.gram import ComputedGram
-from kernelasr.machines.likelihoods import Likelihood
+from kernelasr.machines.likelihoods import Likelihood, inverse_factor
 from kernelasr.machines.problem import BIAS_ALPHA, Model
-from kernelasr.machines.selection import inverse_factor
 
 STAGES, STEPS = 3, 15  # the rows are drawn afresh for each stage of quasi-Newton steps
 RATE, LEAST_CHANCE = 200.0, 0.03  # as for the active solver, but kept wider since vectors move far
@@ -60,8 +59,8 @@ def descend(
     posterior: Posterior,
 ) -> tuple[Floats, Floats]:
     """L-BFGS on weights and positions, in coordinates of about unit curvature."""
-    n_weights, origin = len(posterior.mean), np.zeros(vectors.shape[1], left.dtype)
-    weight_scale = inverse_factor(posterior.precision, np.zeros(n_weights)).T
+    n_weights = len(posterior.mean)
+    weight_scale = inverse_factor(posterior.precision).T
     squares = posterior.mean[1:, None] ** 2
     position_scale = (
         2 * kernel.gamma * penalty * STIFFNESS * (squares + squares.mean() / 10)

@@ -17,7 +17,7 @@ from kernelasr.arrays import Floats
 from kernelasr.errors import InputError
 from kernelasr.kernels.laplace import BLOCK, Posterior
 from kernelasr.machines.base import KernelClassifier, KernelEstimator, row_weights
-from kernelasr.machines.likelihoods import Bernoulli, Gaussian, Likelihood
+from kernelasr.machines.likelihoods import Bernoulli, Gaussian, Likelihood, inverse_factor
 from kernelasr.machines.problem import History, Model, Problem
 from kernelasr.machines.relocation import relocate
 from kernelasr.machines.solvers import SOLVERS
@@ -197,7 +197,8 @@ class RVR(RegressorMixin, RelevanceEstimator):
     The parameters and attributes are those of `RVC` with one machine, and also:
 
     noise_variance_ : the variance of the targets about the function.
-    covariance_ : (1 + M, 1 + M) posterior covariance of the intercept and the weights.
+    covariance_factor_ : (1 + M, 1 + M) W, where W'W is the posterior covariance of the intercept
+        and the weights.
     """
 
     def __init__(
@@ -249,7 +250,7 @@ class RVR(RegressorMixin, RelevanceEstimator):
         model = Model(model.vectors, model.alpha / scale**2, weights)
         self._record(rows, data, [Trained(model, posterior.log_evidence - shift, history)])
         order = np.r_[0, 1 + data.rows[model.vectors].argsort()]
-        self.covariance_ = posterior.covariance[np.ix_(order, order)] * scale**2
+        self.covariance_factor_ = inverse_factor(posterior.precision)[:, order] * scale
         self.noise_variance_ = scale**2 * problem.likelihood.counts[0] / posterior.curvature[0]
         return self
 
@@ -267,4 +268,4 @@ class RVR(RegressorMixin, RelevanceEstimator):
         machine = self.machine_
         values = machine.kernel(X, machine.vectors) if machine else X[:, self.support_]
         design = np.c_[np.ones(len(X)), values]
-        return np.vecdot(design @ self.covariance_, design).clip(0, None)
+        return ((design @ self.covariance_factor_.T) ** 2).sum(axis=1)

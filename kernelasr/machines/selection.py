@@ -9,12 +9,11 @@ so a weighted sample stands in for them.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.lapack import dtrtri
 
 from kernelasr.arrays import Floats, Ints
 from kernelasr.kernels.laplace import BLOCK, Posterior, thin
 from kernelasr.machines._tableau import ascend
+from kernelasr.machines.likelihoods import inverse_factor
 from kernelasr.machines.problem import Model, Problem
 
 # Shares of a function's squared length under which its sparsity is only rounding.
@@ -41,7 +40,7 @@ class Linearisation:
         gram = self.problem.gram
         rows, scale = thin(self.importance, n_rows)
         root, basis, targets = self._weighted(rows, scale)
-        whitened = inverse_factor(basis @ basis.T, self.model.alpha) @ basis
+        whitened = inverse_factor(basis @ basis.T + np.diag(self.model.alpha)) @ basis
         residual = targets - (whitened @ targets) @ whitened
         values = gram.at(self.problem.rows[rows])(candidates)
         values *= root.astype(gram.dtype)
@@ -54,12 +53,15 @@ class Linearisation:
         gain = q2 * variance / (1 + s * variance) - np.log1p(s * variance)
         return candidates[np.argsort(-gain, kind="stable")]
 
-    def revise(self, candidates: Ints, n_rows: int, max_vectors: int) -> Model:
-        """The model after Tipping and Faul's rules have run on its vectors and the candidates."""
+    def revise(self, candidates: Ints, n_rows: int, max_vectors: int, n_trials: int) -> Model:
+        """The model after Tipping and Faul's rules have run on its vectors and the candidates.
+
+        The last `n_trials` candidates start inside the model.
+        """
         problem, n_in = self.problem, len(self.model.alpha)
         table = self._gram_with(candidates, n_rows)
         least_sparsity = table.diagonal() * TABLE_RESOLUTION
-        inverse = inverse_factor(table[:n_in, :n_in], self.model.alpha)
+        inverse = inverse_factor(table[:n_in, :n_in] + np.diag(self.model.alpha))
         whitened = inverse @ table[:n_in, n_in:]
         table[n_in:, n_in:] -= whitened.T @ whitened
         table[n_in:, :n_in] = whitened.T @ inverse
@@ -74,6 +76,7 @@ class Linearisation:
             problem.tolerance,
             max_vectors + 1,
             STEPS_PER_FUNCTION * len(alpha),
+            np.arange(len(alpha) - n_trials, len(alpha)),
         )
         kept = np.flatnonzero(np.isfinite(alpha))
         vectors = np.concatenate([self.model.vectors, candidates])[kept[1:] - 1]
@@ -101,8 +104,3 @@ class Linearisation:
         root = np.sqrt(self.posterior.curvature[rows] * scale + np.finfo(np.float64).tiny)
         basis = np.multiply(self.basis.take(rows, axis=1), root, out=out)
         return root, basis, self.posterior.mean @ basis + self.posterior.slope[rows] * scale / root
-
-
-def inverse_factor(gram: Floats, alpha: Floats) -> Floats:
-    """The lower triangular W for which W'W is the posterior covariance."""
-    return dtrtri(cholesky(gram + np.diag(alpha), lower=True, check_finite=False), lower=True)[0]

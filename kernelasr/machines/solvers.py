@@ -31,7 +31,7 @@ def full(problem: Problem) -> Solved:
             f"solver='full' takes cubic time and at most {MAX_FULL_ROWS} rows, not {size}:"
             " use solver='auto'"
         )
-    first_alpha = max(problem.gram.spread**2, problem.least_alpha)
+    first_alpha = problem.gram.novelty**2
     vectors = np.arange(size)
     alpha, weights = np.r_[BIAS_ALPHA, np.full(size, first_alpha)], np.zeros(size + 1)
     basis = problem.basis(vectors).astype(np.float64)
