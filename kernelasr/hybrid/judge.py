@@ -15,6 +15,14 @@ OTHER = "<other>"  # the class of wrong segments, and of units too rare to have 
 
 
 @dataclass(frozen=True, eq=False)
+class Origins:
+    """The training segment that each vector of a machine is an augmented copy of."""
+
+    utterances: tuple[str, ...]  # IDs
+    table: Ints  # (n_vectors, 4): place in `utterances`, first frame, end frame, class
+
+
+@dataclass(frozen=True, eq=False)
 class Judge:
     unit: str
     view: str  # the frames that it reads: "adapted" or "mfcc"
@@ -23,6 +31,7 @@ class Judge:
     log_priors: Floats  # (n_classes,)
     projection: Floats  # affine, from segment features to the machine's input
     machine: KernelMachine | KernelNetwork
+    origins: Origins | None = None  # of an SVM's or RVM's vectors
 
     def inputs(self, frames: Floats, start: Ints, end: Ints) -> Floats:
         return apply_affine(self.shape.features(Speech.of([frames]), start, end), self.projection)

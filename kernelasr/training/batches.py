@@ -30,6 +30,7 @@ class Batch:
     speaker: str | None
     bounds: Ints
     transcripts: list[list[int]]  # word numbers
+    ids: tuple[str, ...] = ()
 
     @property
     def n_frames(self) -> int:
@@ -77,7 +78,8 @@ def _write(
     graphs = [transcript_graph(vocabulary, words) for words in transcripts]
     np.save(stem.with_suffix(".npy"), speech.frames)
     stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
-    return Batch(stem, utterances[0].speaker, speech.bounds, transcripts)
+    ids = tuple(utterance.id for utterance in utterances)
+    return Batch(stem, utterances[0].speaker, speech.bounds, transcripts, ids)
 
 
 def sample(batches: Sequence[Batch], n_frames: int) -> list[Batch]:

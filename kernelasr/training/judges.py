@@ -9,10 +9,11 @@ import numpy as np
 from kernelasr.arrays import Floats, Ints
 from kernelasr.hmm.mixtures import Shares
 from kernelasr.hmm.transforms import apply_affine, lda
-from kernelasr.hybrid.judge import OTHER, Judge
+from kernelasr.hybrid.judge import OTHER, Judge, Origins
 from kernelasr.hybrid.segments import SegmentShape
 from kernelasr.kernels.machine import KernelMachine
 from kernelasr.machines.softmax import train_network
+from kernelasr.training.batches import Batch
 from kernelasr.training.copies import Copy
 from kernelasr.training.rivals import WRONG, Segments
 from kernelasr.training.settings import MachineSettings, Settings
@@ -29,16 +30,17 @@ def train_judge(
     unit: str,
     names: Sequence[str],
     segments: Sequence[Segments],
-    bounds: Sequence[Ints],
+    batches: Sequence[Batch],
     rounds: Sequence[Sequence[Copy]],
     settings: Settings,
 ) -> Judge | None:
-    """`segments` and `bounds` are by batch. None if there are not two classes to tell apart."""
+    """`segments` are by batch. None if there are not two classes to tell apart."""
     true = np.concatenate([batch.spans.label[batch.true] for batch in segments])
     common = np.bincount(true, minlength=len(names)) >= LEAST_EXAMPLES
     class_of = np.append(np.where(common, np.cumsum(common) - 1, common.sum()), common.sum())
     shape = SegmentShape(context=settings.segments.context)
     rng = np.random.default_rng(settings.seed)
+    bounds = [batch.bounds for batch in batches]
     sampler = _Sampler(shape, settings.segments.view, segments, bounds, class_of, rng)
     X, y, _ = sampler.rows(rounds[0])
     counts = np.bincount(y, minlength=common.sum())
@@ -59,15 +61,15 @@ def train_judge(
         return Judge(unit, sampler.view, shape, names, log_priors, projection, network)
 
     projection = np.vstack([directions, -X.mean(axis=0) @ directions])
-    X, y, groups = sampler.rows(copy for copies in rounds for copy in copies)
+    X, y, places = sampler.rows(copy for copies in rounds for copy in copies)
     rows = _capped(y, settings.segments.per_class or len(y), rng)[:MAX_ROWS]
     X, y = apply_affine(X[rows], projection), y[rows]
-    machine = _one_against_rest(X, y, groups[rows], settings.machine)
+    machine, support = _one_against_rest(X, y, places[rows, 0], settings.machine)
     seen = np.unique(y)
     log_priors = np.log(np.bincount(y)[seen] / len(y)).astype(np.float32)
-    return Judge(
-        unit, sampler.view, shape, tuple(classes[seen].tolist()), log_priors, projection, machine
-    )
+    origins = _origins(batches, places[rows[support]], np.searchsorted(seen, y[support]))
+    names = tuple(classes[seen].tolist())
+    return Judge(unit, sampler.view, shape, names, log_priors, projection, machine, origins)
 
 
 def discriminants(X: Floats, y: Ints, n_values: int) -> Floats:
@@ -79,14 +81,26 @@ def discriminants(X: Floats, y: Ints, n_values: int) -> Floats:
     return lda(sums, (counted[:, 1:].T @ counted[:, 1:]).astype(float), n_values, SHRINKAGE)
 
 
-def _one_against_rest(X: Floats, y: Ints, groups: Ints, settings: MachineSettings) -> KernelMachine:
+def _one_against_rest(
+    X: Floats, y: Ints, groups: Ints, settings: MachineSettings
+) -> tuple[KernelMachine, Ints]:
+    """The machine, and the row of each of its vectors."""
     from kernelasr.machines import RVC, SVC
 
     gamma = settings.gamma / float(X.var(axis=0).sum())
     if settings.kind == "svm":
         groups_or_none = groups if np.ptp(groups) else None
-        return SVC(gamma=gamma, C=settings.cost).fit(X, y, groups=groups_or_none).machine_
-    return RVC(gamma=gamma, solver=settings.solver, sparsity=settings.sparsity).fit(X, y).machine_
+        fitted = SVC(gamma=gamma, C=settings.cost).fit(X, y, groups=groups_or_none)
+    else:
+        fitted = RVC(gamma=gamma, solver=settings.solver, sparsity=settings.sparsity).fit(X, y)
+    return fitted.machine_, fitted.support_
+
+
+def _origins(batches: Sequence[Batch], places: Ints, classes: Ints) -> Origins:
+    ids = [batches[batch].ids[utterance] for batch, utterance in places[:, :2]]
+    distinct, numbers = np.unique(ids, return_inverse=True)
+    table = np.column_stack([numbers, places[:, 2:], classes]).astype(np.int32)
+    return Origins(tuple(distinct.tolist()), table)
 
 
 def _capped(y: Ints, per_class: int, rng: np.random.Generator) -> Ints:
@@ -108,11 +122,14 @@ class _Sampler:
     rng: np.random.Generator
 
     def rows(self, copies: Iterable[Copy], n_classes: float = np.inf) -> tuple[Floats, Ints, Ints]:
-        """Features, classes and batch numbers of every true segment and a draw of the rivals."""
+        """Features, classes and places of every true segment and a draw of the rivals.
+
+        A place is a batch, an utterance in it, and a start and an end in its original frames.
+        """
         parts = [self._of_copy(copy) for copy in copies]
-        X, y, groups = (np.concatenate(column) for column in zip(*parts, strict=True))
+        X, y, places = (np.concatenate(column) for column in zip(*parts, strict=True))
         known = y < n_classes
-        return (X, y, groups) if known.all() else (X[known], y[known], groups[known])
+        return (X, y, places) if known.all() else (X[known], y[known], places[known])
 
     def _of_copy(self, copy: Copy) -> tuple[Floats, Ints, Ints]:
         segments, speech = self.segments[copy.item], copy.view(self.view)
@@ -129,4 +146,5 @@ class _Sampler:
         first, last = speech.bounds[spans.owner], speech.bounds[spans.owner + 1]
         start = np.clip(edges[0], first, last - 1)
         X = self.shape.features(speech, start, np.clip(edges[1], start + 1, last))
-        return X, self.class_of[spans.label], np.full(len(X), copy.item)
+        places = np.column_stack([np.full(len(X), copy.item), spans.owner, spans.start, spans.end])
+        return X, self.class_of[spans.label], places
