@@ -24,6 +24,7 @@ class FrontEnd:
     filters: Floats  # (n_bins, n_filters)
     cosines: Floats  # (n_filters, n_cepstra), liftered
     typical: Floats  # (n_cepstra,) the mean of loud training speech
+    prior_frames: int = PRIOR_FRAMES  # more, once `typical` is the user's own
 
     @classmethod
     def design(
@@ -71,7 +72,7 @@ class FrontEnd:
         cepstra = log_mel.frames @ self.cosines - self.typical
         loud = is_loud(log_mel.frames).astype(np.float32)
         for group in log_mel.groups:
-            cepstra[group] -= loud[group] @ cepstra[group] / (loud[group].sum() + PRIOR_FRAMES)
+            cepstra[group] -= loud[group] @ cepstra[group] / (loud[group].sum() + self.prior_frames)
         return log_mel.with_frames(cepstra)
 
     def accustomed_to(self, log_mel: Floats) -> "FrontEnd":

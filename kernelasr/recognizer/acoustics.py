@@ -27,12 +27,19 @@ class Acoustics:
     tree: Tree
     mixtures: Mixtures  # for features as they come
     adapted: Mixtures | None = None  # for features after a speaker's fMLLR
+    voice: Floats | None = None  # the fMLLR of the one voice or channel that the model is for
 
     def features(self, log_mel: Speech, transform: Floats | None = None) -> Speech:
-        features = project(self.front_end.cepstra(log_mel), self.projection)
+        features = self.projected(self.front_end.cepstra(log_mel))
         if transform is None:
             return features
         return features.with_frames(apply_affine(features.frames, transform))
+
+    def projected(self, cepstra: Speech) -> Speech:
+        features = project(cepstra, self.projection)
+        if self.voice is None:
+            return features
+        return features.with_frames(apply_affine(features.frames, self.voice))
 
     def mixtures_for(self, transform: Floats | None) -> Mixtures:
         return self.mixtures if transform is None or self.adapted is None else self.adapted

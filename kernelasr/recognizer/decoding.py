@@ -53,7 +53,7 @@ class Decoder:
         """Score each utterance's frames, after adapting to the speaker if they share one."""
         acoustics = self.model.acoustics
         cepstra = acoustics.front_end.cepstra(log_mel)
-        features, transform = project(cepstra, acoustics.projection), None
+        features, transform = acoustics.projected(cepstra), None
         if log_mel.one_speaker and acoustics.adapted is not None:
             transform = speaker_transform(acoustics.adapted, features.frames, self._guess(features))
             features = features.with_frames(apply_affine(features.frames, transform))
@@ -66,7 +66,7 @@ class Decoder:
             if self.frames is not None:
                 scores["frames"] = self.frames.log_ratios(frames)
             own = {name: view[index] for name, view in views.items()}
-            yield Heard(own, scores, adapted=transform is not None)
+            yield Heard(own, scores, adapted=transform is not None or acoustics.voice is not None)
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
         return self.searcher.best(_search_scores(heard), n, self.beam)
