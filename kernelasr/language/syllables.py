@@ -62,14 +62,16 @@ class _Sound(NamedTuple):
     sonority: Sonority
 
 
-def syllabify(phones: Sequence[str]) -> list[Phones]:
-    """One word's syllables. Each takes the longest onset it can; with no vowel there is one."""
+def syllabify(phones: Sequence[str], *, strict: bool = False) -> list[Phones]:
+    """One word's syllables. Each takes the longest onset it can; with no vowel there is one.
+
+    With `strict`, sonority must rise even after an S, as in Italian and Spanish: pas-ta.
+    """
     sounds = _sounds(phones)
     starts = [0]
     for previous, nucleus in pairwise(_nuclei(sounds)):
-        starts.append(
-            next(i for i in range(previous + 1, nucleus + 1) if _is_onset(sounds[i:nucleus]))
-        )
+        places = range(previous + 1, nucleus + 1)
+        starts.append(next(i for i in places if _is_onset(sounds[i:nucleus], strict)))
     return [_phones(sounds[i:j]) for i, j in pairwise([*starts, len(sounds)]) if i < j]
 
 
@@ -94,16 +96,20 @@ def _nuclei(sounds: Sequence[_Sound]) -> list[int]:
     return [i for i, sound in enumerate(sounds) if sound.sonority == Sonority.VOWEL]
 
 
-def _is_onset(sounds: Sequence[_Sound]) -> bool:
+def _is_onset(sounds: Sequence[_Sound], strict: bool) -> bool:
     names = tuple(sound.name for sound in sounds)
     if len(names) <= 1:
         return names not in {("NG",), ("ŋ",)}
     if names[0] in english.CONSONANTS:
         return names in _ENGLISH_CLUSTERS
-    if names[0] in _SIBILANTS and names[1] in _STOPS:
+    if not strict and names[0] in _SIBILANTS and names[1] in _STOPS:
         sounds = sounds[1:]
     # Neighbours on the scale, as in "kn" or "ml", seldom start a syllable inside a word.
-    return all(after.sonority - before.sonority > 1 for before, after in pairwise(sounds))
+    # A glide can follow any other consonant.
+    return all(
+        after.sonority - before.sonority > (after.sonority != Sonority.GLIDE)
+        for before, after in pairwise(sounds)
+    )
 
 
 def _sounds(phones: Sequence[str]) -> list[_Sound]:

@@ -22,6 +22,7 @@ from kernelasr.language.syllables import syllabify, syllable_parts, syllable_pat
         "b ʌ . t n̩",
         "t͡ʃ aɪ . n ə",
         "p o . e . t a",
+        "p r ɔ . p r j o",
     ],
 )
 def test_phones(word):
@@ -36,6 +37,11 @@ def test_phones(word):
 )  # fmt: skip
 def test_spelled_words(word):
     assert syllabify(spell(word)) == [spell(syllable) for syllable in word.split("-")]
+
+
+def test_strict_sonority_leaves_s_in_the_coda():
+    assert syllabify("pasta") == [tuple("pa"), tuple("sta")]
+    assert syllabify("stesta", strict=True) == [tuple("stes"), tuple("ta")]
 
 
 def test_parts_and_patterns():
