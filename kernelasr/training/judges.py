@@ -13,7 +13,6 @@ from kernelasr.hybrid.judge import OTHER, Judge, Origins
 from kernelasr.hybrid.segments import SegmentShape
 from kernelasr.kernels.machine import KernelMachine
 from kernelasr.machines.softmax import train_network
-from kernelasr.training.batches import Batch
 from kernelasr.training.copies import Copy
 from kernelasr.training.rivals import WRONG, Segments
 from kernelasr.training.settings import MachineSettings, Settings
@@ -30,17 +29,17 @@ def train_judge(
     unit: str,
     names: Sequence[str],
     segments: Sequence[Segments],
-    batches: Sequence[Batch],
+    bounds: Sequence[Ints],
     rounds: Sequence[Sequence[Copy]],
     settings: Settings,
+    ids: Sequence[Sequence[str]] = (),
 ) -> Judge | None:
-    """`segments` are by batch. None if there are not two classes to tell apart."""
+    """`segments`, `bounds` and `ids` are by batch. None without two classes to tell apart."""
     true = np.concatenate([batch.spans.label[batch.true] for batch in segments])
     common = np.bincount(true, minlength=len(names)) >= LEAST_EXAMPLES
     class_of = np.append(np.where(common, np.cumsum(common) - 1, common.sum()), common.sum())
     shape = SegmentShape(context=settings.segments.context)
     rng = np.random.default_rng(settings.seed)
-    bounds = [batch.bounds for batch in batches]
     sampler = _Sampler(shape, settings.segments.view, segments, bounds, class_of, rng)
     X, y, _ = sampler.rows(rounds[0])
     counts = np.bincount(y, minlength=common.sum())
@@ -67,7 +66,7 @@ def train_judge(
     machine, support = _one_against_rest(X, y, places[rows, 0], settings.machine)
     seen = np.unique(y)
     log_priors = np.log(np.bincount(y)[seen] / len(y)).astype(np.float32)
-    origins = _origins(batches, places[rows[support]], np.searchsorted(seen, y[support]))
+    origins = _origins(ids, places[rows[support]], np.searchsorted(seen, y[support]))
     names = tuple(classes[seen].tolist())
     return Judge(unit, sampler.view, shape, names, log_priors, projection, machine, origins)
 
@@ -96,9 +95,11 @@ def _one_against_rest(
     return fitted.machine_, fitted.support_
 
 
-def _origins(batches: Sequence[Batch], places: Ints, classes: Ints) -> Origins:
-    ids = [batches[batch].ids[utterance] for batch, utterance in places[:, :2]]
-    distinct, numbers = np.unique(ids, return_inverse=True)
+def _origins(ids: Sequence[Sequence[str]], places: Ints, classes: Ints) -> Origins | None:
+    if not ids or not all(ids):
+        return None
+    named = [ids[batch][utterance] for batch, utterance in places[:, :2]]
+    distinct, numbers = np.unique(named, return_inverse=True)
     table = np.column_stack([numbers, places[:, 2:], classes]).astype(np.int32)
     return Origins(tuple(distinct.tolist()), table)
 

@@ -61,11 +61,11 @@ class Sources:
         if machine.kind == "softmax" and machine.frame_centres:
             arguments = model.acoustics, items, rounds, machine.frame_centres, settings.seed
             jobs.append(partial(train_frames, *arguments))
-        batches = [item.batch for item in items]
+        bounds, ids = [item.batch.bounds for item in items], [item.batch.ids for item in items]
         for index, (unit, cutter) in enumerate(self.cutters.items()):
             segments = [self.segments[item.batch.stem][index] for item in items]
             jobs.append(
-                partial(train_judge, unit, cutter.names, segments, batches, rounds, settings)
+                partial(train_judge, unit, cutter.names, segments, bounds, rounds, settings, ids)
             )
         # An SVM or RVM spreads its own classes over the workers.
         trained = list((each if machine.kind == "softmax" else map)(_call, jobs))
