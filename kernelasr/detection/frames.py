@@ -1,0 +1,86 @@
+"""Speech or noise, for each 10 ms of a recording that arrives in chunks."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import soxr
+
+from kernelasr.arrays import Floats
+from kernelasr.detection.adaptation import Learner
+from kernelasr.detection.features import AFTER, BEFORE, LAG, RATE, STEP, describe, extended, measure
+from kernelasr.detection.machine import Detector, shipped_detector
+from kernelasr.frontend.audio import Audio
+from kernelasr.frontend.speech import FRAMES_PER_SECOND
+
+BLOCK_SECONDS = 10  # taken at a time, whatever the chunk
+LEAST_FRAMES = 10  # are awaited, since their context costs the same as that of a thousand
+
+
+class FrameStream:
+    """Gives the log-odds of speech in each frame, about half a second after its samples."""
+
+    def __init__(self, rate: int, detector: Detector | None = None, *, adapt: bool = True) -> None:
+        self.rate, self.detector = rate, detector or shipped_detector()
+        self._learner = Learner(self.detector) if adapt else None
+        self._resampler = soxr.ResampleStream(rate, RATE, 1, quality="MQ")
+        self._samples = np.zeros(0)  # from the start of the next window
+        self._measures = measure(self._samples)  # from the context of the next frame
+        self._n_samples = self._n_frames = 0
+
+    def feed(self, samples: Floats) -> Floats:
+        size, odds = BLOCK_SECONDS * self.rate, [np.zeros(0)]
+        self._n_samples += len(samples)
+        for start in range(0, len(samples), size):
+            self._take(samples[start : start + size])
+            if self._measures.shape[1] >= BEFORE + LEAST_FRAMES + AFTER:
+                odds.append(self._judge())
+        return np.concatenate(odds)
+
+    def finish(self) -> Floats:
+        """The frames that are left, which makes one in all for each whole 10 ms."""
+        self._take(np.zeros(0), last=True)
+        n_left = self._n_samples * FRAMES_PER_SECOND // self.rate - self._n_frames
+        if not self._measures.size:  # shorter than a window
+            return np.full(n_left, -np.inf)
+        self._measures = extended(
+            self._measures, 0, BEFORE + n_left + AFTER - len(self._measures.T)
+        )
+        return self._judge()
+
+    def _take(self, samples: Floats, *, last: bool = False) -> None:
+        samples = self._resampler.resample_chunk(np.ascontiguousarray(samples, np.float32), last)
+        self._samples = np.concatenate([self._samples, samples])
+        new = measure(self._samples)
+        self._samples = self._samples[new.shape[1] * STEP :]
+        if new.size and not self._measures.size:
+            new = extended(new, BEFORE + LAG, 0)
+        self._measures = np.hstack([self._measures, new])
+
+    def _judge(self) -> Floats:
+        frames = describe(self._measures)
+        self._measures = self._measures[:, len(frames) :]
+        self._n_frames += len(frames)
+        if self._learner:
+            return self._learner.log_odds(frames)
+        return self.detector.basis(frames.features) @ self.detector.weights
+
+
+def log_odds(audio: Audio, detector: Detector | None = None, *, adapt: bool = True) -> Floats:
+    """One value for each 10 ms. Speech is above zero."""
+    stream = FrameStream(audio.rate, detector, adapt=adapt)
+    return np.concatenate([stream.feed(audio.samples), stream.finish()])
+
+
+def speech_seconds(audio: Audio | Iterable[Audio], detector: Detector | None = None) -> float:
+    """The time spent speaking, pauses left out, in a recording or in its consecutive blocks."""
+    blocks = [audio] if isinstance(audio, Audio) else audio
+    return sum(int((odds > 0).sum()) for odds in _each_block(blocks, detector)) / FRAMES_PER_SECOND
+
+
+def _each_block(blocks: Iterable[Audio], detector: Detector | None) -> Iterator[Floats]:
+    stream = None
+    for block in blocks:
+        stream = stream or FrameStream(block.rate, detector)
+        yield stream.feed(block.samples)
+    if stream:
+        yield stream.finish()
