@@ -1,6 +1,7 @@
 """An utterance describes a stretch of speech. Its audio is read only on request."""
 
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -27,6 +28,11 @@ class Utterance:
         """Read the audio, or raise an InputError that names the file."""
         audio = read_audio(self._recording(), self.start, self.end, channel=self.channel)
         return telephone(audio) if self.telephone else audio
+
+    def blocks(self) -> Iterator[Audio]:
+        """The audio a block at a time, in constant memory."""
+        blocks = read_blocks(self._recording(), self.start, self.end, channel=self.channel)
+        return map(telephone, blocks) if self.telephone else blocks
 
     def seconds(self) -> float:
         """The true length, found by decoding all of the audio in constant memory."""

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +56,12 @@ class Audio:
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
+    def blocks(self) -> Iterator["Audio"]:
+        """As `read_blocks` would give them."""
+        size = round(BLOCK_SECONDS * self.rate)
+        starts = range(0, len(self.samples), size)
+        return (Audio(self.samples[start : start + size], self.rate) for start in starts)
+
     def resampled(self, rate: int) -> "Audio":
         if rate == self.rate:
             return self
@@ -91,9 +97,15 @@ def read_blocks(
     seconds: float = BLOCK_SECONDS,
 ) -> Iterator[Audio]:
     """The samples of `read_audio`, `seconds` at a time, in constant memory."""
+    with suppress(OSError):  # `_opened` will name the cause
+        if not isinstance(path, bytes) and Path(path).is_fifo():
+            path = Path(path).read_bytes()  # a pipe can be read only once
     with _opened(path) as file:
-        first_pass = _frame_blocks(file, start, end, seconds)  # mono never starts it
+        first_pass = _frame_blocks(file, start, end, seconds)
         weights = _channel_weights(first_pass, file.channels, channel)
+        if file.channels == 1 or channel is not None:  # then the first pass has not begun
+            yield from (Audio(block @ weights, file.samplerate) for block in first_pass)
+            return
     with _opened(path) as file:
         for block in _frame_blocks(file, start, end, seconds):
             yield Audio(block @ weights, file.samplerate)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from kernelasr.arrays import Floats
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
-from kernelasr.frontend.audio import NARROW_BAND_HZ, Audio, bandwidth
+from kernelasr.frontend.audio import EMPTY_FILE_RATE, NARROW_BAND_HZ, Audio, bandwidth
 from kernelasr.frontend.speech import Speech
 from kernelasr.hybrid.evidence import Heard
 from kernelasr.parallel import each, workers
@@ -61,6 +62,12 @@ class Hearing:
     silent: bool
 
 
+def whole_if_short(blocks: Iterator[Audio]) -> Audio | Iterator[Audio]:
+    """The audio if one block holds it all, and otherwise the blocks."""
+    first = list(islice(blocks, 2)) or [Audio.from_array([], EMPTY_FILE_RATE)]
+    return first[0] if len(first) == 1 else chain(first, blocks)
+
+
 def fitting_rate(audio: Audio, rates: Sequence[int]) -> int:
     """Which of the models' sample rates, given from high to low, suits the audio's bandwidth."""
     narrow = [index for index, rate in enumerate(rates) if rate / 2 < NARROW_BAND_HZ]
@@ -91,18 +98,20 @@ def listen(
     decoders: Sequence[Decoder],
     work: Callable[[Utterance, Hearing], Result],
     jobs: int | None = None,
+    long: Callable[[str, Iterator[Audio]], Result] | None = None,
 ) -> Iterator[Result | Failure]:
     """The result of `work` on each utterance, in order. An InputError fails only its utterance.
 
     `work` runs on the worker threads. Its results may have to wait for their turn, so they should
-    not keep the frame scores.
+    not keep the frame scores. `long` takes the ID and blocks of a long recording in its place.
     """
 
     def in_order() -> Iterator[Result | Failure]:
         waiting: dict[int, Result | Failure] = {}
         turn = 0
         with workers(jobs):
-            for done in each(partial(_listen, utterances, decoders, work), _groups(utterances)):
+            one_group = partial(_listen, utterances, decoders, work, long)
+            for done in each(one_group, _groups(utterances)):
                 waiting |= done
                 while turn in waiting:
                     yield waiting.pop(turn)
@@ -135,6 +144,7 @@ def _listen(
     utterances: Sequence[Utterance],
     decoders: Sequence[Decoder],
     work: Callable[[Utterance, Hearing], Result],
+    long: Callable[[str, Iterator[Audio]], Result] | None,
     group: list[int],
 ) -> dict[int, Result | Failure]:
     results: dict[int, Result | Failure] = {}
@@ -142,8 +152,13 @@ def _listen(
     alike: dict[tuple[Decoder, bool], list[int]] = defaultdict(list)
     for index in group:
         try:
-            sound = sounds[index] = Sound.of(utterances[index].audio(), decoders)
-            alike[sound.decoder, sound.silent].append(index)
+            utterance = utterances[index]
+            audio = whole_if_short(utterance.blocks()) if long else utterance.audio()
+            if isinstance(audio, Audio):
+                sound = sounds[index] = Sound.of(audio, decoders)
+                alike[sound.decoder, sound.silent].append(index)
+            elif long:
+                results[index] = long(utterance.id, audio)
         except InputError as error:
             results[index] = _failure(utterances[index], error)
     for (_, silent), members in alike.items():

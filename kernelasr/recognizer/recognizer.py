@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
-from kernelasr.frontend.audio import Audio, read_audio
+from kernelasr.frontend.audio import Audio, read_audio, read_blocks
 from kernelasr.hybrid.confidence import assess
 from kernelasr.hybrid.evidence import Heard
 from kernelasr.hybrid.ranking import Ranked
@@ -24,12 +24,16 @@ from kernelasr.language.subwords import has_units
 from kernelasr.recognizer import shipped
 from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
 from kernelasr.recognizer.info import describe
-from kernelasr.recognizer.listening import Hearing, Result, Sound, listen
+from kernelasr.recognizer.listening import Hearing, Result, Sound, listen, whole_if_short
 from kernelasr.recognizer.model import Model
 from kernelasr.recognizer.storage import load_model, save_model
 from kernelasr.recognizer.transcript import Failure, Transcript, write_up
 from kernelasr.search.hypotheses import Hypotheses
 from kernelasr.search.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from kernelasr.detection import Detector, Endpointing
+    from kernelasr.recognizer.streaming import Stream
 
 log = logging.getLogger(__name__)
 
@@ -106,12 +110,20 @@ class Recognizer:
         nbest: int = 1,
         decoder: str = "hybrid",
     ) -> Transcript:
-        """One utterance: a sound file, an `Audio`, or an array of samples with their `rate`."""
+        """A sound file, an `Audio`, or an array of samples with their `rate`.
+
+        A recording over 30 s is split at its pauses, and `pattern` then holds for each part.
+        """
         pattern = as_pattern(pattern)
         check_nbest(nbest)
-        sound = Sound.of(as_audio(audio, rate), self.decoders(decoder, pattern))
-        id = Path(audio).stem if isinstance(audio, str | PathLike) else ""
-        return transcribe_hearing(id, sound.hear(), pattern, nbest)
+        decoders = self.decoders(decoder, pattern)
+        if isinstance(audio, str | PathLike):
+            id, blocks = Path(audio).stem, read_blocks(Path(audio))
+        else:
+            id, blocks = "", as_audio(audio, rate).blocks()
+        if not isinstance(whole := whole_if_short(blocks), Audio):
+            return _transcribe_long(decoders, pattern, nbest, id, whole)
+        return transcribe_hearing(id, Sound.of(whole, decoders).hear(), pattern, nbest)
 
     def transcribe_all(
         self,
@@ -129,7 +141,27 @@ class Recognizer:
         def work(utterance: Utterance, hearing: Hearing) -> Transcript:
             return transcribe_hearing(utterance.id, hearing, allowed, nbest)
 
-        return self.listen(utterances, work, pattern=allowed, decoder=decoder, jobs=jobs)
+        decoders = self.decoders(decoder, allowed)
+        long = partial(_transcribe_long, decoders, allowed, nbest)
+        return listen(list(utterances), decoders, work, jobs, long)
+
+    def stream(
+        self,
+        rate: int,
+        *,
+        pattern: PatternLike = None,
+        nbest: int = 1,
+        decoder: str = "hybrid",
+        endpointing: "Endpointing | None" = None,
+        detector: "Detector | None" = None,
+    ) -> "Stream":
+        """A stream to `feed` with samples, which gives each utterance as it ends."""
+        from kernelasr.recognizer.streaming import Stream
+
+        check_nbest(nbest)
+        pattern = as_pattern(pattern)
+        write = partial(transcribe_hearing, pattern=pattern, nbest=nbest)
+        return Stream(rate, self.decoders(decoder, pattern), write, endpointing, detector)
 
     def listen(
         self,
@@ -190,6 +222,15 @@ def transcribe_ranked(
         return Transcript(id)
     calibration = decoder.model.rankers[decoder.name].calibration
     return write_up(id, ranked, assess(calibration, decoder.panel, ranked), pattern, nbest)
+
+
+def _transcribe_long(
+    decoders: list[Decoder], pattern: Pattern | None, nbest: int, id: str, blocks: Iterator[Audio]
+) -> Transcript:
+    from kernelasr.recognizer.streaming import transcribe_long  # a short file never pays for it
+
+    write = partial(transcribe_hearing, pattern=pattern, nbest=nbest)
+    return transcribe_long(id, blocks, decoders, write)
 
 
 def as_pattern(pattern: PatternLike) -> Pattern | None:

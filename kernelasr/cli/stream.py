@@ -1,0 +1,69 @@
+"""`kernelasr stream`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kernelasr.cli.loading import load_pattern, load_recognizer
+from kernelasr.cli.options import (
+    ExtraWords,
+    ExtraWordsFile,
+    LanguageModelFile,
+    ModelFile,
+    Regex,
+    StringsFile,
+)
+from kernelasr.cli.results import print_transcripts
+from kernelasr.errors import InputError
+
+
+def stream(
+    rate: Annotated[int, Option(metavar="HZ", help="Samples a second.")] = 16_000,
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="s16le, s24le, s32le, f32le, u8, mulaw or alaw.")
+    ] = "s16le",
+    channels: Annotated[int, Option(metavar="N", min=1, max=64, help="They are averaged.")] = 1,
+    model: ModelFile = None,
+    lm: LanguageModelFile = None,
+    regex: Regex = None,
+    strings: StringsFile = None,
+    words: ExtraWords = None,
+    words_file: ExtraWordsFile = None,
+    nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
+    decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
+    form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
+    pause: Annotated[
+        float, Option(metavar="SECONDS", help="This much without speech ends an utterance.")
+    ] = 0.8,
+    detector: Annotated[
+        Path | None, Option(metavar="FILE", help="From `kernelasr run detector`.")
+    ] = None,
+) -> None:
+    """Read raw samples on standard input, and print each utterance as it ends."""
+    from dataclasses import replace
+
+    from kernelasr.detection import Detector, Endpointing
+    from kernelasr.frontend.raw import read_raw
+    from kernelasr.recognizer.formats import FORMATS
+
+    form = form.lower()
+    if form not in FORMATS:
+        raise InputError(f"unknown format {form!r}: choose from {', '.join(FORMATS)}")
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError(
+            "pipe samples in, as in: arecord -t raw -f S16_LE -r 16000 | kernelasr stream"
+        )
+    listening = load_recognizer(model, lm, words, words_file).stream(
+        rate,
+        pattern=load_pattern(regex, strings),
+        nbest=nbest,
+        decoder=decoder.lower(),
+        endpointing=Endpointing(pause=pause),
+        detector=Detector.load(detector) if detector else None,
+    )
+    transcripts = listening.run(read_raw(sys.stdin.buffer, encoding, channels))
+    if form == "ctm":  # its times count from the start of what its ID names
+        transcripts = (replace(transcript, id="stdin") for transcript in transcripts)
+    print_transcripts(transcripts, form, None)
