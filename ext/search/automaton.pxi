@@ -18,17 +18,18 @@ cdef class Automaton:
 
     cdef float advance(self, int* state, int word) noexcept nogil:
         """Move `state` over a word and return the word's score."""
-        cdef int here = state[0], low, high, middle
+        cdef int here = state[0], low, count, half
         cdef float score = 0
         while here >= 0:
-            low, high = self.offsets[here], self.offsets[here + 1]
-            while low < high:
-                middle = (low + high) >> 1
-                if self.words[middle] < word:
-                    low = middle + 1
-                else:
-                    high = middle
-            if low < self.offsets[here + 1] and self.words[low] == word:
+            low = self.offsets[here]
+            count = self.offsets[here + 1] - low
+            if word < count and self.words[low + word] == word:  # as where every word is listed
+                low, count = low + word, 1
+            while count > 1:  # a binary search with no branch to mispredict
+                half = count >> 1
+                low += half * (self.words[low + half] <= word)
+                count -= half
+            if count and self.words[low] == word:
                 state[0] = self.targets[low]
                 return score + self.scores[low]
             score += self.backoff_score[here]

@@ -17,6 +17,8 @@ cdef enum:
     STATES = 3  # in each phone, left to right
     NO_WORD = -1  # what precedes a whole sequence
 
+cdef float SLACK = 1.1  # after a crowded frame, the beam is this much wider than what was kept
+
 cdef struct Token:
     int node  # STATES * graph node + state
     int history  # state of the language model
@@ -136,7 +138,7 @@ cdef class Trellis:
 
     cdef void forward(self, int start, int max_active) noexcept nogil:
         cdef int frame, source, leader = 0, first = 0
-        cdef float cutoff = -INFINITY
+        cdef float cutoff = -INFINITY, width = self.beam
         cdef vector[float] ranked
         self.tokens.push_back(Token(STATES * start, 0, 0, -1, -1, 0, 0))
         for frame in range(self.n_frames):
@@ -152,7 +154,7 @@ cdef class Trellis:
                 return
             self.shift = self.best
             self.score += self.shift
-            cutoff = self.best - self.beam
+            cutoff, self.beam = self.best - width, width
             for source in range(first, <int>self.tokens.size()):
                 if self.tokens[source].score == self.best:
                     leader = source
@@ -163,6 +165,7 @@ cdef class Trellis:
                     ranked.push_back(-self.tokens[source].score)
                 nth_element(ranked.begin(), ranked.begin() + max_active, ranked.end())
                 cutoff = max(cutoff, -ranked[max_active])
+                self.beam = min(width, SLACK * (self.best - cutoff))
             self.pass_hubs(first, cutoff if frame < self.n_frames - 1 else -INFINITY)
 
     cdef void finish(self, const int[::1] finals) noexcept nogil:

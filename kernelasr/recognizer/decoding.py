@@ -1,7 +1,6 @@
 """From log mel energies to ranked hypotheses: adapt, search, rescore."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,8 +23,8 @@ from kernelasr.search.vocabulary import Vocabulary
 LIST_LENGTH = 50
 LANGUAGE_WEIGHT = 14.0  # in the search, against a frame's log likelihood
 FRAME_WEIGHTS = {"hmm": 0.4, "frames": 1.3}  # in the search, where a model has both
-ROUGH_BEAM = Beam(width=110.0)  # enough to tell which states a speaker's frames are in
-BEAM = Beam(width=150.0, margin=120.0)
+ROUGH_BEAM = Beam(width=110.0, max_active=300)  # enough to tell the states of a speaker's frames
+BEAM = Beam(width=150.0, margin=120.0, max_active=1200)  # only many words fill it
 PATTERN_WIDENING = 2.0  # under a pattern, the path that leads now may never be able to end
 
 
@@ -37,7 +36,7 @@ class Decoder:
         self.vocabulary = Vocabulary(model.lexicon, model.acoustics.phones)
         self.frames = model.frames if name == "hybrid" else None
         self.panel = Panel(model.judges if name == "hybrid" else (), self.vocabulary)
-        self.beam = BEAM if pattern is None else replace(BEAM, width=PATTERN_WIDENING * BEAM.width)
+        self.beam = BEAM if pattern is None else Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin)
         words, tied = self.vocabulary.words, model.acoustics.tree.tied
         language = model.ngram.grammar(words)
         allowed = None if pattern is None else pattern.grammar(words)

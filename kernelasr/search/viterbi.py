@@ -12,7 +12,8 @@ from kernelasr.search.graph import Graph
 from kernelasr.search.hypotheses import Hypotheses, Spans
 from kernelasr.search.vocabulary import Vocabulary
 
-_WIDENINGS = (1, 3, 30)  # of the beam, tried in turn while no path reaches the end
+# Of the beam's width and of its states, tried in turn while no path reaches the end.
+_WIDENINGS = ((1, 1), (3, 2), (30, 4))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Search:
         return np.arange(len(nodes), dtype=np.int32), nodes, np.ones(len(nodes))
 
     def _trellis(self, scores: Floats, beam: Beam, margin: float) -> Trellis:
-        for widening in _WIDENINGS:
+        for widening, crowding in _WIDENINGS:
             trellis = Trellis(
                 self.graph,
                 self.states,
@@ -69,7 +70,7 @@ class Search:
                 self.bonus,
                 beam.width * widening,
                 margin,
-                beam.max_active,
+                beam.max_active * crowding,
             )
             if trellis.score > -np.inf:
                 break
