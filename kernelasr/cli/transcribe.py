@@ -1,10 +1,11 @@
 """`kernelasr transcribe`."""
 
-import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from kernelasr.cli import console
 from kernelasr.cli.loading import load_pattern, load_recognizer
@@ -18,9 +19,8 @@ from kernelasr.cli.options import (
     RunCommands,
     StringsFile,
 )
+from kernelasr.cli.results import print_transcripts, successes
 from kernelasr.errors import InputError
-
-LEAST_FOR_A_BAR = 20  # utterances; fewer are done before a bar could be drawn
 
 
 def transcribe(
@@ -34,6 +34,9 @@ def transcribe(
     nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
     decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
     form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
+    lists: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the N-best lists, with every score.")
+    ] = None,
     speakers: Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")] = True,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
@@ -41,8 +44,7 @@ def transcribe(
     """Turn speech into text. A file that fails is named, the rest are done, and the status is 1."""
     from kernelasr.corpus.reading import read_inputs
     from kernelasr.corpus.speakers import without_speakers
-    from kernelasr.recognizer.formats import FORMATS, render
-    from kernelasr.recognizer.transcript import Failure
+    from kernelasr.recognizer.formats import FORMATS
 
     form = form.lower()
     if form not in FORMATS:
@@ -51,20 +53,20 @@ def transcribe(
         console.warn("only --format jsonl lists the alternatives that --nbest asks for")
     pattern = load_pattern(regex, strings)
     utterances = read_inputs(inputs, run_commands=run_commands)
-    results = load_recognizer(model, lm, words, words_file).transcribe_all(
+    recognizer = load_recognizer(model, lm, words, words_file)
+    decode: Callable[..., Iterator[Any]] = recognizer.transcribe_all
+    if lists:
+        from kernelasr.cli.train import check_writable
+        from kernelasr.recognizer.rescoring import transcribe_lists
+
+        check_writable(lists, [*inputs, model, lm, strings, words_file])
+        decode = partial(transcribe_lists, recognizer)
+    results = decode(
         utterances if speakers else without_speakers(utterances),
         pattern=pattern,
         nbest=nbest,
         decoder=decoder.lower(),
         jobs=jobs,
     )
-    if len(utterances) >= LEAST_FOR_A_BAR and not sys.stdout.isatty():
-        results = console.track(results, "transcribing", len(utterances))
-    status = 0
-    for result in results:
-        if isinstance(result, Failure):
-            console.error(result.message)
-            status = 1
-        else:
-            print(render(result, form), end="", flush=True)
-    raise Exit(status)
+    with successes(results, "transcribing", len(utterances)) as done:
+        print_transcripts(done, form, lists)

@@ -37,7 +37,8 @@ class FrontEnd:
         filters = reference.get_filterbanks(n_filters, n_points, rate, low_hz, high_hz)
         cosines = reference.lifter(dct(np.eye(n_filters), norm="ortho")[:, :n_cepstra])
         arrays = filters.T, cosines, np.zeros(n_cepstra)
-        return cls(rate, *(np.ascontiguousarray(array, np.float32) for array in arrays))
+        filters, cosines, typical = (np.ascontiguousarray(array, np.float32) for array in arrays)
+        return cls(rate, filters, cosines, typical)
 
     @property
     def centres_hz(self) -> Floats:

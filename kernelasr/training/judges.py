@@ -92,6 +92,7 @@ def _one_against_rest(
         fitted = SVC(gamma=gamma, C=settings.cost).fit(X, y, groups=groups_or_none)
     else:
         fitted = RVC(gamma=gamma, solver=settings.solver, sparsity=settings.sparsity).fit(X, y)
+    assert fitted.machine_  # only a precomputed kernel leaves none
     return fitted.machine_, fitted.support_
 
 

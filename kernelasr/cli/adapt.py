@@ -1,0 +1,33 @@
+"""`kernelasr adapt`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kernelasr.cli import console
+from kernelasr.cli.loading import load_recognizer
+from kernelasr.cli.options import Corpus, ExtraWords, ExtraWordsFile, Jobs, ModelFile, RunCommands
+from kernelasr.cli.train import check_writable
+
+
+def adapt(
+    corpus: Corpus,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
+    model: ModelFile = None,
+    words: ExtraWords = None,
+    words_file: ExtraWordsFile = None,
+    run_commands: RunCommands = False,
+    jobs: Jobs = None,
+) -> None:
+    """Fit a model to one voice or channel, from a minute or so of transcribed speech."""
+    from kernelasr.corpus.reading import read_corpus
+    from kernelasr.training import adaptation
+
+    utterances = read_corpus(corpus, run_commands=run_commands)
+    check_writable(out, [corpus, model, words_file, *(utterance.path for utterance in utterances)])
+    trained = load_recognizer(model, None, words, words_file)
+    adapted = adaptation.adapt(trained, utterances, jobs=jobs)
+    adapted.save(out)
+    data = adapted.model.provenance["adapted"]
+    console.say(f"wrote {out}: adapted to {data['utterances']} utterances, {data['seconds']:.0f} s")

@@ -1,0 +1,49 @@
+"""`kernelasr explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kernelasr.cli import console
+from kernelasr.cli.loading import load_pattern, load_recognizer
+from kernelasr.cli.options import AsJson, ExtraWords, ExtraWordsFile, ModelFile, Regex, StringsFile
+from kernelasr.cli.train import check_writable
+
+
+def explain(
+    audio: Annotated[Path, Argument(metavar="AUDIO", help="One recording.")],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="FILE", help="Draw a picture: .png, .pdf or .svg."),
+    ] = None,
+    model: ModelFile = None,
+    text: Annotated[
+        str | None, Option(metavar="WORDS", help="Explain these words, not those that are heard.")
+    ] = None,
+    top: Annotated[
+        int, Option(min=0, metavar="N", help="Training segments to list for an RVM or SVM.")
+    ] = 3,
+    regex: Regex = None,
+    strings: StringsFile = None,
+    words: ExtraWords = None,
+    words_file: ExtraWordsFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a recording's segments, their posteriors and the training segments that weighed most."""
+    from kernelasr.experiments import explain as library
+
+    if out:
+        check_writable(out, [audio, model])
+    recognizer = load_recognizer(model, None, words, words_file)
+    pattern = load_pattern(regex, strings)
+    explanation = library.explain(recognizer, audio, text=text, pattern=pattern, top=top)
+    if out:
+        library.draw(explanation, out)
+        console.say(f"wrote {out}")
+    if as_json:
+        console.print_json(explanation.to_dict())
+    else:
+        print(explanation)
+    if top and not any(judge.origins for judge in recognizer.model.judges):
+        console.say("To see training segments, train a model with --machine rvm or svm.")

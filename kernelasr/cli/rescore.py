@@ -1,0 +1,93 @@
+"""`kernelasr rescore`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kernelasr.cli import console
+from kernelasr.cli.loading import load_pattern, load_recognizer
+from kernelasr.cli.options import (
+    Corpus,
+    ExtraWords,
+    ExtraWordsFile,
+    Jobs,
+    LanguageModelFile,
+    ModelFile,
+    Regex,
+    RunCommands,
+    StringsFile,
+)
+from kernelasr.cli.results import print_transcripts, successes
+from kernelasr.cli.train import check_writable
+from kernelasr.errors import InputError
+
+
+def rescore(
+    path: Annotated[
+        Path,
+        Argument(
+            metavar="NBEST", help="JSON Lines, or a folder with Kaldi's text, ac_cost and lm_cost."
+        ),
+    ],
+    corpus: Corpus,
+    model: ModelFile = None,
+    lm: LanguageModelFile = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="FILE", help="Write the reranked lists with every score."),
+    ] = None,
+    weights_file: Annotated[
+        Path | None, Option("--weights", metavar="FILE", help="Use weights that --fit wrote.")
+    ] = None,
+    fit: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Fit weights to the corpus's transcripts, and write them."),
+    ] = None,
+    regex: Regex = None,
+    strings: StringsFile = None,
+    words: ExtraWords = None,
+    words_file: ExtraWordsFile = None,
+    nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
+    decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
+    form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
+    speakers: Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")] = True,
+    run_commands: RunCommands = False,
+    jobs: Jobs = None,
+) -> None:
+    """Rank any recognizer's N-best lists anew, and print the winners."""
+    from kernelasr.corpus.nbest import COSTS, read_nbest
+    from kernelasr.corpus.reading import read_inputs
+    from kernelasr.corpus.speakers import without_speakers
+    from kernelasr.recognizer import rescoring
+    from kernelasr.recognizer.formats import render
+    from kernelasr.recognizer.transcript import Transcript
+    from kernelasr.training.list_weights import fit_list_weights, read_weights, write_weights
+
+    render(Transcript(""), form := form.lower())  # refuses an unknown format before the work
+    if fit and weights_file:
+        raise InputError("give --fit or --weights, not both")
+    lists, utterances = read_nbest(path), read_inputs([corpus], run_commands=run_commands)
+    inputs = [corpus, model, lm, weights_file, path, *(path / name for name in ("text", *COSTS))]
+    for target in filter(None, (out, fit)):
+        check_writable(target, inputs)
+    weights = read_weights(weights_file) if weights_file else None
+    recognizer = load_recognizer(model, lm, words, words_file)
+    results = partial(
+        rescoring.rescore,
+        recognizer,
+        lists,
+        utterances if speakers else without_speakers(utterances),
+        pattern=load_pattern(regex, strings),
+        nbest=nbest,
+        decoder=decoder.lower(),
+        jobs=jobs,
+    )
+    if fit:
+        scored = console.track(results(), "fitting", len(lists))
+        weights = fit_list_weights(recognizer, scored, utterances, decoder.lower())
+        write_weights(weights, fit)
+        console.say(f"wrote {fit}")
+    with successes(results(weights=weights), "rescoring", len(lists)) as reranked:
+        print_transcripts(reranked, form, out)

@@ -1,0 +1,246 @@
+"""Why a recording was heard as it was: its segments, and the evidence about each."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kernelasr.arrays import Floats
+from kernelasr.atomic import replacing
+from kernelasr.errors import InputError
+from kernelasr.experiments.report import COLOURS, STYLE
+from kernelasr.frontend.speech import FRAMES_PER_SECOND
+from kernelasr.hybrid.judge import Judge
+from kernelasr.kernels.machine import KernelMachine
+from kernelasr.language.subwords import join
+from kernelasr.recognizer.alignment import NO_SPEECH, align_hearing
+from kernelasr.recognizer.listening import Hearing, Sound
+from kernelasr.recognizer.recognizer import AudioLike, PatternLike, Recognizer, as_audio
+from kernelasr.search.hypotheses import Hypotheses
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_SECONDS = 30.0  # more cannot be read in one picture
+PICTURES = (".png", ".pdf", ".svg")
+INCHES_PER_SECOND, LEAST_INCHES = 4.0, 8.0
+RANGE_DB = 65.0  # of the spectrogram, below its loudest point
+LETTERS_PER_SECOND = 36  # a label that needs more is turned on its side
+LEAST_RIVAL = 0.05  # a rival with a smaller posterior is not drawn
+
+
+@dataclass(frozen=True)
+class Influence:
+    """A training segment, and what its vector adds to the log odds of a label."""
+
+    utterance: str
+    start: float
+    end: float
+    label: str
+    weight: float
+    kernel: float
+    effect: float  # weight times kernel
+
+    def __str__(self) -> str:
+        source = f"{self.label} in {self.utterance} at {self.start:.2f}-{self.end:.2f}"
+        return f"{self.effect:+7.2f} = {self.weight:+7.2f} x {self.kernel:.3f}  {source}"
+
+
+@dataclass(frozen=True)
+class Segment:
+    label: str
+    start: float
+    end: float
+    posterior: float | None = None  # None if no machine has a class for the label
+    rival: str | None = None  # the likeliest other class
+    rival_posterior: float | None = None
+    influences: tuple[Influence, ...] = ()  # the largest effects first, for or against
+
+    def __str__(self) -> str:
+        line = f"{self.start:.2f}-{self.end:.2f}  {self.label}"
+        if self.posterior is not None:
+            line += f" {self.posterior:.3f}, against {self.rival} {self.rival_posterior:.3f}"
+        return "\n    ".join([line, *map(str, self.influences)])
+
+
+@dataclass(frozen=True)
+class Explanation:
+    text: str
+    tiers: dict[str, tuple[Segment, ...]]  # by unit, the largest first
+    log_mel: Floats  # (n_frames, n_filters), as the model hears the recording
+    centres_hz: Floats
+
+    def to_dict(self) -> dict[str, Any]:
+        tiers = {unit: list(map(asdict, segments)) for unit, segments in self.tiers.items()}
+        return {"text": self.text, "tiers": tiers}
+
+    def __str__(self) -> str:
+        lines = [f"{unit:9}{one}" for unit, segments in self.tiers.items() for one in segments]
+        return "\n".join([self.text, *lines])
+
+
+def explain(
+    recognizer: Recognizer,
+    audio: AudioLike,
+    rate: int | None = None,
+    *,
+    text: str | None = None,
+    pattern: PatternLike = None,
+    top: int = 3,
+) -> Explanation:
+    """Of the best hypothesis, or of `text`. An RVM or SVM names `top` vectors for each segment."""
+    samples = as_audio(audio, rate)
+    if samples.seconds > MAX_SECONDS:
+        raise InputError(
+            f"{samples.seconds:.0f} s is too long to draw: cut {MAX_SECONDS:.0f} s out"
+        )
+    sound = Sound.of(samples, recognizer.decoders(pattern=pattern))
+    hearing, decoder = sound.hear(), sound.decoder
+    path = _best(hearing) if text is None else align_hearing(hearing, text)
+    phones = [decoder.vocabulary.phones[label] for label in path.phones.label]
+    labels = {"word": list(path.texts[0]), "syllable": [], "phone": phones}
+    tiers = {
+        unit: tuple(map(Segment, labels[unit], _seconds(spans.start), _seconds(spans.end)))
+        for unit, spans in (("word", path.words), ("phone", path.phones))
+    }
+    for judge, cutter in zip(decoder.panel.judges, decoder.panel.cutters, strict=True):
+        spans = cutter.cut(path)[0]
+        names = [cutter.names[label] for label in spans.label]
+        shown = _shown_classes(judge, hearing)
+        frames = hearing.heard.views[judge.view]
+        inputs = judge.inputs(frames, spans.start, spans.end)
+        table = np.exp(judge.log_posteriors(frames, spans.start, spans.end))
+        bare = map(Segment, labels[judge.unit] or names, _seconds(spans.start), _seconds(spans.end))
+        tiers[judge.unit] = tuple(
+            _judged(judge, shown, *row, top) for row in zip(bare, names, table, inputs, strict=True)
+        )
+    ordered = {unit: tiers[unit] for unit in labels if unit in tiers}
+    centres_hz = decoder.model.acoustics.front_end.centres_hz
+    return Explanation(" ".join(join(path.texts[0])), ordered, sound.log_mel, centres_hz)
+
+
+def _best(hearing: Hearing) -> Hypotheses:
+    if hearing.silent:
+        raise InputError(NO_SPEECH)
+    ranked = hearing.decoder.rank(hearing.heard, hearing.decoder.search(hearing.heard))
+    if not len(ranked.hypotheses):
+        raise InputError("no hypothesis fits the audio")
+    return ranked.hypotheses.only(ranked.order[0])
+
+
+def _seconds(frames: Floats) -> list[float]:
+    return list((frames / FRAMES_PER_SECOND).tolist())
+
+
+def _shown_classes(judge: Judge, hearing: Hearing) -> list[str]:
+    """A word's class is named by its phones, and shown as the words that sound so."""
+    if judge.unit != "word":
+        return list(judge.classes)
+    words: dict[str, list[str]] = {}
+    for word, variants in hearing.decoder.model.lexicon.pronunciations.items():
+        words.setdefault(" ".join(variants[0]), []).append(word)
+    return ["/".join(words.get(name, [name])) for name in judge.classes]
+
+
+def _judged(
+    judge: Judge,
+    shown: list[str],
+    segment: Segment,
+    name: str,
+    posteriors: Floats,
+    inputs: Floats,
+    top: int,
+) -> Segment:
+    if name not in judge.classes:
+        return segment
+    own = judge.classes.index(name)
+    rival = next(int(other) for other in np.argsort(-posteriors) if other != own)
+    return replace(
+        segment,
+        posterior=float(posteriors[own]),
+        rival=shown[rival],
+        rival_posterior=float(posteriors[rival]),
+        influences=_influences(judge, shown, own, inputs, top),
+    )
+
+
+def _influences(
+    judge: Judge, shown: list[str], own: int, inputs: Floats, top: int
+) -> tuple[Influence, ...]:
+    machine, origins = judge.machine, judge.origins
+    if origins is None or not isinstance(machine, KernelMachine):
+        return ()
+    is_pair = machine.weights.shape[1] == 1  # one machine, which speaks for the second class
+    weights = machine.weights[:, 0] * (2 * own - 1) if is_pair else machine.weights[:, own]
+    kernels = machine.kernel(inputs[None], machine.vectors)[0]
+    used = np.flatnonzero(weights)
+    influences = []
+    for vector in used[np.argsort(-np.abs(weights * kernels)[used])][:top]:
+        utterance, _, _, label = place = origins.table[vector]
+        start, end = _seconds(place[1:3])
+        weight, kernel = float(weights[vector]), float(kernels[vector])
+        id = origins.utterances[utterance]
+        influences.append(Influence(id, start, end, shown[label], weight, kernel, weight * kernel))
+    return tuple(influences)
+
+
+def draw(explanation: Explanation, path: str | Path) -> None:
+    """Write the spectrogram over a row for each tier, as PNG, PDF or SVG by the file's name."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    suffix = Path(path).suffix.lower()
+    if suffix not in PICTURES:
+        raise InputError(f"{path}: a picture's name ends in {', '.join(PICTURES)}")
+    tiers, seconds = explanation.tiers, len(explanation.log_mel) / FRAMES_PER_SECOND
+    size = max(LEAST_INCHES, INCHES_PER_SECOND * seconds), 3 + 1.2 * len(tiers)
+    with rc_context({**STYLE, "axes.grid": False, "text.parse_math": False}):
+        figure = Figure(size)
+        top, *rows = figure.subplots(
+            1 + len(tiers), sharex=True, height_ratios=[2.5] + [1] * len(tiers)
+        )
+        _draw_spectrogram(top, explanation, seconds)
+        for axes, (unit, segments) in zip(rows, tiers.items(), strict=True):
+            _draw_tier(axes, unit, segments)
+        rows[-1].set_xlabel(
+            "Seconds. Bars: the posterior of each label. Orange lines: that of its likeliest rival."
+        )
+        with replacing(path) as file:
+            figure.savefig(file, format=suffix[1:])
+
+
+def _draw_spectrogram(axes: "Axes", explanation: Explanation, seconds: float) -> None:
+    decibels = 10 / np.log(10) * (explanation.log_mel.T - explanation.log_mel.max())
+    filters = np.arange(len(decibels))
+    axes.imshow(
+        decibels,
+        cmap="gray_r",
+        vmin=-RANGE_DB,
+        origin="lower",
+        aspect="auto",
+        interpolation="bilinear",
+        extent=(0, seconds, -0.5, filters[-1] + 0.5),
+    )
+    marks = [hertz for hertz in 250 * 2 ** np.arange(6) if hertz < explanation.centres_hz[-1]]
+    axes.set_yticks(np.interp(marks, explanation.centres_hz, filters), map(str, marks))
+    axes.set(ylabel="Hz", title=explanation.text or "(no words)")
+    for word in explanation.tiers["word"]:
+        for edge in (word.start, word.end):
+            axes.axvline(edge, color=COLOURS[0], linewidth=0.8)
+
+
+def _draw_tier(axes: "Axes", unit: str, segments: tuple[Segment, ...]) -> None:
+    for one in segments:
+        middle, width = (one.start + one.end) / 2, one.end - one.start
+        axes.bar(middle, 1, width, color="none", edgecolor="#888888", linewidth=0.6)
+        axes.bar(middle, one.posterior or 0, width, color=COLOURS[5], alpha=0.45)
+        upright = len(one.label) > LETTERS_PER_SECOND * width
+        style: dict[str, Any] = {"ha": "center", "rotation": 90 * upright, "fontsize": 9}
+        axes.text(middle, 0.93, one.label, va="top", fontweight="bold", **style)
+        if one.rival and (height := one.rival_posterior or 0) >= LEAST_RIVAL:
+            axes.hlines(height, one.start, one.end, color=COLOURS[1])
+            style["rotation"] = 90 * (len(one.rival) > LETTERS_PER_SECOND * width)
+            bottom = height + 0.02 if height < 0.5 else 0.04  # clear of the line and the label
+            axes.text(middle, bottom, one.rival, va="bottom", color=COLOURS[1], **style)
+    axes.set(ylabel=unit, ylim=(0, 1.01), yticks=[0, 0.5, 1])

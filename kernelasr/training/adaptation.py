@@ -1,0 +1,134 @@
+"""Fit a trained model to one voice or channel, from a little transcribed speech."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kernelasr.arrays import Floats, Ints
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.frontend.speech import FRAMES_PER_SECOND, Speech
+from kernelasr.hmm.mixtures import Mixtures, Shares, moments
+from kernelasr.hmm.transforms import apply_affine
+from kernelasr.hmm.triphones import STATES
+from kernelasr.parallel import each, workers
+from kernelasr.recognizer.acoustics import speaker_transform
+from kernelasr.recognizer.alignment import align_hearing
+from kernelasr.recognizer.decoding import Decoder
+from kernelasr.recognizer.listening import Sound
+from kernelasr.recognizer.model import Model
+from kernelasr.recognizer.recognizer import Recognizer
+
+log = logging.getLogger(__name__)
+
+LEAST_SPEECH_SECONDS = 2.0
+MAX_SECONDS = 3600.0  # with more, train a model
+PASSES = 2  # of alignment and fMLLR
+MEAN_FRAMES = 500  # what the user's cepstral mean counts for against a later utterance's own
+MAP_FRAMES = 15.0  # what a Gaussian's trained mean counts for against the user's frames
+
+
+def adapt(
+    recognizer: Recognizer, utterances: Iterable[Utterance], *, jobs: int | None = None
+) -> Recognizer:
+    """A recognizer for audio like `utterances`, which are all taken as one voice or channel.
+
+    It holds their cepstral mean, an fMLLR transform, and Gaussians moved towards them. Of a pair of
+    models, only the one that fits their bandwidth is kept. An unusable utterance is left out with
+    a warning.
+    """
+    with workers(jobs):
+        sounds = _sounds(recognizer, list(utterances))
+        model = next(iter(sounds.values())).decoder.model
+        trained = model.acoustics
+        log_mel = np.concatenate([sound.log_mel for sound in sounds.values()])
+        front_end = replace(trained.front_end.accustomed_to(log_mel), prior_frames=MEAN_FRAMES)
+        plain = replace(trained, front_end=front_end, voice=None)
+        acoustics, target = plain, trained.adapted or trained.mixtures
+        for _ in range(PASSES):
+            paths = _paths(replace(model, acoustics=acoustics), sounds)
+            sounds = {utterance: sounds[utterance] for utterance in paths}
+            features = plain.features(Speech.of([s.log_mel for s in sounds.values()])).frames
+            states = Shares.of_path(np.concatenate(list(paths.values())))
+            voice = speaker_transform(target, features, states)
+            acoustics = replace(plain, voice=voice, mixtures=target)
+    mixtures = _moved(target, apply_affine(features, voice), states)
+    acoustics = replace(acoustics, mixtures=mixtures, adapted=trained.adapted and mixtures)
+    data = {"utterances": len(sounds), "seconds": len(features) / FRAMES_PER_SECOND}
+    model = replace(model, acoustics=acoustics, provenance=model.provenance | {"adapted": data})
+    return Recognizer(model, rescorer=recognizer.rescorer)
+
+
+def _sounds(recognizer: Recognizer, utterances: Sequence[Utterance]) -> dict[Utterance, Sound]:
+    """The utterances that can be read, and that need the same model as most of them."""
+    decoders = recognizer.decoders()
+
+    def read(utterance: Utterance) -> Sound | InputError:
+        try:
+            return Sound.of(utterance.audio(), decoders)
+        except InputError as error:
+            return error
+
+    sounds, n_frames = {}, 0
+    for utterance, sound in zip(utterances, each(read, utterances), strict=True):
+        if isinstance(sound, InputError):
+            _leave_out(utterance, sound)
+            continue
+        sounds[utterance] = sound
+        n_frames += len(sound.log_mel)
+        if n_frames > MAX_SECONDS * FRAMES_PER_SECOND:
+            raise InputError(
+                f"adaptation takes {MAX_SECONDS / 60:.0f} minutes of audio at most: "
+                "give less, or train a model"
+            )
+    if not sounds:
+        raise InputError("no utterance can be used")
+    commonest = Counter(sound.decoder for sound in sounds.values()).most_common(1)[0][0]
+    for utterance in [u for u, sound in sounds.items() if sound.decoder is not commonest]:
+        _leave_out(utterance, "its bandwidth differs from that of most others")
+        del sounds[utterance]
+    return sounds
+
+
+def _paths(model: Model, sounds: dict[Utterance, Sound]) -> dict[Utterance, Ints]:
+    """Each frame's state. Utterances are heard alone, as the user's files will be."""
+    align = partial(_path, Decoder(model))
+    paths = {}
+    for utterance, path in zip(sounds, each(align, sounds.items()), strict=True):
+        if isinstance(path, InputError):
+            _leave_out(utterance, path)
+        else:
+            paths[utterance] = path
+    seconds = sum((path >= STATES).sum() for path in paths.values()) / FRAMES_PER_SECOND
+    if seconds < LEAST_SPEECH_SECONDS:
+        raise InputError(
+            f"too little to adapt to: at least {LEAST_SPEECH_SECONDS:g} s of transcribed speech "
+            f"is needed, and a minute is better, but only {seconds:.1f} s can be used"
+        )
+    return paths
+
+
+def _path(decoder: Decoder, job: tuple[Utterance, Sound]) -> Ints | InputError:
+    utterance, sound = job
+    try:
+        path: Ints = align_hearing(replace(sound, decoder=decoder).hear(), utterance.text).states[0]
+    except InputError as error:
+        return error
+    return path
+
+
+def _moved(mixtures: Mixtures, features: Floats, states: Shares) -> Mixtures:
+    """MAP estimates of the means. A Gaussian that gets no frames stays where it is."""
+    rows = moments(features)
+    sums = mixtures.shares(rows, states)[0].by_owner(rows, len(mixtures.weights))
+    counts, firsts = sums[:, :1], sums[:, 1 : 1 + features.shape[1]]
+    means = (firsts + MAP_FRAMES * mixtures.means) / (counts + MAP_FRAMES)
+    return replace(mixtures, means=means.astype(np.float32))
+
+
+def _leave_out(utterance: Utterance, cause: InputError | str) -> None:
+    log.warning("left out: %s: %s", utterance.id, cause)
