@@ -17,9 +17,15 @@ COMMANDS = (
     "check",
     "train",
     "transcribe",
+    "stream",
+    "rescore",
+    "align",
+    "adapt",
+    "explain",
     "score",
     "info",
     "settings",
+    "sweep",
     "study",
 )
 TAKES_UNKNOWN_OPTIONS = {"run": {"ignore_unknown_options": True, "allow_interspersed_args": False}}

@@ -27,7 +27,7 @@ def set_up() -> None:
             stream.reconfigure(encoding="utf-8", errors=errors)
     log = logging.getLogger("kernelasr")
     log.setLevel(logging.INFO)
-    log.addHandler(_HANDLER)
+    log.handlers[:] = [_Handler()]
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
 
 
@@ -126,8 +126,16 @@ def _display() -> "Progress":
 
 
 class _Handler(logging.Handler):
+    """Shows each warning once, though a recipe may meet its cause in every fold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
-
-
-_HANDLER = _Handler()
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            say(message)
+        elif message not in self.shown:
+            self.shown.add(message)
+            warn(message)

@@ -8,6 +8,7 @@ from kernelasr.cli import console
 from kernelasr.errors import InputError
 
 if TYPE_CHECKING:
+    from kernelasr.corpus.utterance import Utterance
     from kernelasr.language.pattern import Pattern
     from kernelasr.recognizer.recognizer import Recognizer
 
@@ -43,6 +44,19 @@ def load_pattern(regex: str | None, strings_file: Path | None = None) -> "Patter
         return Pattern.of_strings(strings)
     except InputError as error:
         raise InputError(f"{strings_file}: {error}") from None
+
+
+def load_usable(corpus: Path, run_commands: bool = False) -> "list[Utterance]":
+    """The utterances that have audio and a transcript. The others are named in warnings."""
+    from kernelasr.corpus.check import check_utterances, usable
+    from kernelasr.corpus.reading import read_corpus
+
+    utterances = read_corpus(corpus, run_commands=run_commands)
+    faults = check_utterances(utterances)
+    utterances = usable(utterances, faults)
+    for fault in faults:
+        console.warn(f"left out: {fault}")
+    return utterances
 
 
 def parse_equivalences(pairs: list[str] | None) -> dict[str, str]:

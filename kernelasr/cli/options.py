@@ -4,7 +4,7 @@ Use one as a type, with the default that its comment gives: `def check(jobs: Job
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -15,6 +15,11 @@ Corpus = Annotated[
         help="A Kaldi data directory, a Sphinx database, a CSV or TSV table, a JSON Lines "
         "manifest, or a folder of audio with transcripts of the same stem.",
     ),
+]
+
+SecondsOf = Annotated[
+    Literal["files", "speech"],
+    Option(help="Count the seconds of whole files, or only those of detected speech."),
 ]
 
 # These default to None.
@@ -61,4 +66,12 @@ Equivalences = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 RunCommands = Annotated[
     bool, Option("--run-commands", help="Run the shell commands in a Kaldi wav.scp.")
+]
+
+# A recipe's, with defaults of its own.
+OutFolder = Annotated[
+    Path, Option("--out", "-o", metavar="DIR", help="For the report, the models and the stages.")
+]
+Rows = Annotated[
+    str, Option("--rows", metavar="NAMES", help="Systems to compare: hmm,svm,rvm,softmax,ngram.")
 ]

@@ -2,14 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from kernelasr.cli import console
 from kernelasr.cli.loading import parse_equivalences
-from kernelasr.cli.options import AsJson, Equivalences, RunCommands
+from kernelasr.cli.options import AsJson, Equivalences, RunCommands, SecondsOf
 from kernelasr.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelasr.corpus import Utterance
 
 MOST_NAMED = 20  # utterances in a warning; --json lists them all
 FORMS = "Kaldi text, trn, CTM, JSON Lines or a corpus."
@@ -22,6 +25,7 @@ def score(
         Path | None,
         Option("--corpus", metavar="CORPUS", help="Its audio gives CEPS, and its speakers group."),
     ] = None,
+    seconds_of: SecondsOf = "files",
     against: Annotated[
         Path | None, Option(metavar="HYP", help="Other hypotheses, for a paired test.")
     ] = None,
@@ -45,6 +49,8 @@ def score(
 
     if verbatim and lexicon:
         raise InputError("give --verbatim or --lexicon, not both")
+    if seconds_of == "speech" and corpus is None:
+        raise InputError("--seconds-of speech needs the audio: give --corpus")
     equivalences = parse_equivalences(same)
     words = Lexicon.alphadigits() if lexicon is None else Lexicon.read(lexicon)
 
@@ -63,7 +69,7 @@ def score(
         if lacking := spoken.keys() - {utterance.id for utterance in utterances}:
             count = console.counted(len(lacking), "reference")
             raise InputError(f"{corpus} has no audio for {count}, such as {min(lacking)}")
-        seconds = sum(utterance.seconds() for utterance in utterances)
+        seconds = sum(_seconds(utterance, seconds_of) for utterance in utterances)
         speakers = {u.id: u.speaker for u in utterances if u.speaker}
     summary = result.summary(seconds)
     summary["interval"] = [x if math.isfinite(x) else None for x in result.interval(speakers)]
@@ -76,6 +82,12 @@ def score(
         console.print_json(summary)
     else:
         _show(summary)
+
+
+def _seconds(utterance: "Utterance", seconds_of: str) -> float:
+    from kernelasr.detection import speech_seconds
+
+    return utterance.seconds() if seconds_of == "files" else speech_seconds(utterance.audio())
 
 
 def _name(ids: tuple[str, ...], what: str) -> None:

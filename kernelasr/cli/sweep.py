@@ -1,0 +1,75 @@
+"""`kernelasr sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kernelasr.cli import console
+from kernelasr.cli.loading import load_usable, parse_equivalences
+from kernelasr.cli.options import (
+    Corpus,
+    Equivalences,
+    Jobs,
+    LanguageModelFile,
+    LexiconFile,
+    OutFolder,
+    Overrides,
+    RunCommands,
+)
+
+N_FOLDS = 5
+
+
+def sweep(
+    corpus: Corpus,
+    out: OutFolder = Path("runs/sweep"),
+    lexicon: LexiconFile = None,
+    lm: LanguageModelFile = None,
+    axes: Annotated[
+        str,
+        Option(metavar="NAMES", help="Some of mixtures,svm,sparsity,solver,unit,data,small."),
+    ] = "",
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE,VALUE", help="Try these values. Several make a grid."),
+    ] = None,
+    n_folds: Annotated[
+        int,
+        Option("--folds", min=1, max=N_FOLDS, metavar="N", help="Folds of speakers to test on."),
+    ] = 1,
+    same: Equivalences = None,
+    overrides: Overrides = None,
+    run_commands: RunCommands = False,
+    jobs: Jobs = None,
+) -> None:
+    """Plot errors against size and speed as settings vary.
+
+    It holds out a fifth of the corpus's speakers for each fold. Without --axes or --vary, it runs
+    every axis. A run that was stopped goes on from its last finished system.
+    """
+    from kernelasr.corpus.speakers import folds, speaker_of
+    from kernelasr.experiments import sweep as sweeps
+    from kernelasr.experiments.experiment import Experiment
+    from kernelasr.experiments.folder import claimed
+    from kernelasr.experiments.report import Report
+    from kernelasr.language.lexicon import Lexicon
+    from kernelasr.language.ngram import NGram
+    from kernelasr.parallel import workers
+    from kernelasr.training.overrides import with_overrides
+    from kernelasr.training.settings import Settings
+
+    settings = with_overrides(Settings(), overrides)
+    plan = sweeps.plan_sweep(settings, axes.replace(",", " ").split(), vary or ())
+    equivalences = parse_equivalences(same)
+    words = None if lexicon is None else Lexicon.read(lexicon)
+    ngram = None if lm is None else NGram.read(lm)
+    report = Report("Sweep", f"Errors, size and speed on held-out speakers of {corpus.name}.")
+    with claimed(out), workers(jobs), console.stages("sweep") as begin:
+        utterances = load_usable(corpus, run_commands)
+        n_speakers = len(set(map(speaker_of, utterances)))
+        splits = folds(utterances, min(N_FOLDS, max(2, n_speakers)))[:n_folds]
+        sweeps.sweep(report, Experiment(splits, out, words, ngram, equivalences, begin), plan)
+        report.write(out)
+    print(report.text())
+    console.say(f"The report is {out / 'report.html'}")

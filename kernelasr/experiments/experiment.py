@@ -1,0 +1,172 @@
+"""Train systems on each split of a corpus, decode its test side, and pool the errors."""
+
+import logging
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kernelasr.atomic import replacing
+from kernelasr.corpus.speakers import Split, split_by_speaker, without_speakers
+from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
+from kernelasr.experiments.results import Decoding, Result
+from kernelasr.experiments.stages import Stages
+from kernelasr.language.lexicon import Lexicon
+from kernelasr.language.ngram import NGram
+from kernelasr.recognizer.decoding import LIST_LENGTH
+from kernelasr.recognizer.recognizer import Recognizer
+from kernelasr.recognizer.storage import SUFFIX, save_model
+from kernelasr.recognizer.transcript import Failure
+from kernelasr.scoring import word_errors
+from kernelasr.training.pipeline import FIRST_OWN_STAGE, train_models
+from kernelasr.training.settings import MachineSettings, SegmentSettings, Settings
+
+log = logging.getLogger(__name__)
+
+TRAINED_NGRAM_ORDER = 3
+
+
+@dataclass(frozen=True)
+class System:
+    """One row of a comparison. Rows with equal settings and share use one model."""
+
+    name: str
+    settings: Settings = field(default_factory=Settings)
+    decoder: str = "hybrid"
+    trained_ngram: bool = False  # decode with an n-gram of the training transcripts instead
+    share: float = 1.0  # of the training speakers
+
+
+@dataclass(frozen=True)
+class Trained:
+    key: str
+    file: Path
+    seconds: float  # of CPU time, the HMM's included
+
+
+@dataclass
+class Experiment:
+    """Each trained model and each decoding is a stage under `out`, and is never done twice."""
+
+    splits: Sequence[Split]
+    out: Path
+    lexicon: Lexicon | None = None
+    ngram: NGram | None = None
+    equivalences: Mapping[str, str] = field(default_factory=dict)
+    begin: Callable[[str], None] = lambda stage: None
+
+    def __post_init__(self) -> None:
+        self.stages = Stages(self.out / "stages")
+        self.tests = [utterance for _, test in self.splits for utterance in test]
+        split = (self.lexicon or Lexicon.alphadigits()).split
+        self.references = {u.id: split(u.text) for u in self.tests if u.text is not None}
+        if lacking := [u.id for u in self.tests if u.text is None]:
+            raise InputError(f"a test utterance needs a transcript, and {lacking[0]} has none")
+
+    def run(self, systems: Sequence[System], *, speakers: bool = True) -> list[Result]:
+        """A result for each system. Without `speakers`, each test utterance stands alone."""
+        decodings: list[list[Decoding]] = [[] for _ in systems]
+        for fold, (train, test) in enumerate(self.splits):
+            test = test if speakers else without_speakers(test)
+            test_key = self.stages.corpus_key(test)
+            for system, model, done in zip(
+                systems, self.train(systems, fold), decodings, strict=True
+            ):
+                how = system.decoder, system.trained_ngram, self.equivalences
+                key = self.stages.key("decoding", model.key, test_key, how)
+                work = partial(self._decode, system, model, fold, train, test)
+                done.append(Decoding(**self.stages.once(key, work)))
+        owners = {u.id: u.speaker for u in self.tests if u.speaker}
+        return [
+            Result(system.name, done, self.references, owners, self.equivalences)
+            for system, done in zip(systems, decodings, strict=True)
+        ]
+
+    def train(self, systems: Sequence[System], fold: int = 0) -> list[Trained]:
+        """Each system's model on one split. Those that differ only in machines share an HMM."""
+        parts = {s.share: _some_speakers(self.splits[fold][0], s.share) for s in systems}
+        data = {share: self.stages.corpus_key(part) for share, part in parts.items()}
+        language = self.stages.key(self.lexicon, self.ngram)
+        keys = [self.stages.key("model", data[s.share], language, s.settings) for s in systems]
+        families: dict[tuple[float, Settings], dict[str, System]] = defaultdict(dict)
+        for key, system in zip(keys, systems, strict=True):
+            if self.stages.load(key) is None:
+                hmm = replace(
+                    system.settings, segments=SegmentSettings(), machine=MachineSettings()
+                )
+                families[system.share, hmm].setdefault(key, system)
+        for (share, _), family in families.items():
+            self._train_family(family, parts[share], fold)
+        return [Trained(key, self.stages.file(key), self.stages.load(key)) for key in keys]
+
+    def save_models(self, systems: Sequence[System]) -> None:
+        """Copy each model to `out`/models, under the name of the first system that uses it."""
+        for fold in range(len(self.splits)):
+            pairs = list(zip(self.train(systems, fold), systems, strict=True))
+            ending = f"-fold{fold + 1}" * (len(self.splits) > 1) + SUFFIX
+            for model, system in dict(reversed(pairs)).items():
+                target = self.out / "models" / (system.name + ending)
+                with model.file.open("rb") as source, replacing(target) as file:
+                    shutil.copyfileobj(source, file)
+
+    def tell(self, fold: int, stage: str) -> None:
+        self.begin(f"fold {fold + 1} of {len(self.splits)}, " * (len(self.splits) > 1) + stage)
+
+    def _train_family(self, family: dict[str, System], train: list[Utterance], fold: int) -> None:
+        """Each model's time is what training it alone would take: the HMM's, and then its own."""
+        names = [system.name for system in family.values()]
+        started, own_starts = time.process_time(), []
+
+        def begin(stage: str) -> None:
+            if stage == FIRST_OWN_STAGE:
+                own_starts.append(time.process_time())
+            self.tell(fold, f"{names[len(own_starts) - 1]}: {stage}" if own_starts else stage)
+
+        variants = [system.settings for system in family.values()]
+        models: Any = train_models(train, self.lexicon, self.ngram, variants, begin)
+        with closing(models):  # which removes its scratch files
+            for key, model in zip(family, models, strict=True):
+                seconds = own_starts[0] - started + time.process_time() - own_starts[-1]
+                save_model(model, self.stages.file(key))
+                self.stages.save(key, seconds)
+
+    def _decode(
+        self,
+        system: System,
+        model: Trained,
+        fold: int,
+        train: list[Utterance],
+        test: list[Utterance],
+    ) -> dict[str, Any]:
+        self.tell(fold, f"{system.name}: decoding")
+        recognizer = Recognizer.load(model.file)
+        if system.trained_ngram:
+            lexicon = recognizer.model.lexicon
+            sentences = (lexicon.split(u.text or "") for u in _some_speakers(train, system.share))
+            ngram = NGram.estimate(sentences, TRAINED_NGRAM_ORDER, lexicon.words)
+            recognizer = recognizer.with_lm(ngram)
+        started = time.process_time()
+        results = list(recognizer.transcribe_all(test, nbest=LIST_LENGTH, decoder=system.decoder))
+        seconds = time.process_time() - started
+        best, closest = {}, {}
+        for result in results:
+            if isinstance(result, Failure):
+                log.warning("counted as deletions: %s", result)
+                continue
+            spoken = self.references[result.id]
+            listed = [result.text, *(other.text for other in result.alternatives)]
+            errors = [word_errors(spoken, text, self.equivalences).errors for text in listed]
+            best[result.id], closest[result.id] = result.text, listed[errors.index(min(errors))]
+        facts = recognizer.info()
+        sizes = facts["parameters"], facts["vectors_per_class"]
+        return vars(Decoding(best, closest, *sizes, model.seconds, seconds))
+
+
+def _some_speakers(utterances: list[Utterance], share: float) -> list[Utterance]:
+    return utterances if share == 1 else split_by_speaker(utterances, share)[1]

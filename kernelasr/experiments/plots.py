@@ -1,0 +1,59 @@
+"""WER against a cost, with intervals and the Pareto front."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+from kernelasr.experiments.report import COLOURS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Row = Mapping[str, Any]  # from `Result.row`
+
+COSTS = {
+    "parameters": "Stored parameters",
+    "vectors_per_class": "Vectors a class",
+    "decode_seconds": "Decoding time (CPU seconds)",
+}
+MARKERS = "osD^vPX*<>"
+
+
+def pareto_front(rows: Sequence[Row], cost: str) -> list[Row]:
+    """The rows that have fewer errors than every cheaper one, from cheap to dear."""
+    front: list[Row] = []
+    for row in sorted(rows, key=lambda row: (row[cost], row["wer"])):
+        if not front or row["wer"] < front[-1]["wer"]:
+            front.append(row)
+    return front
+
+
+def plot_errors(axes: "Axes", rows: Sequence[Row], cost: str, by: str = "system") -> None:
+    """One colour and marker for each value of the key `by`. Rows without the cost are left out."""
+    from matplotlib import ticker
+
+    groups = dict.fromkeys(row[by] for row in rows)
+    for group, colour, marker in zip(groups, cycle(COLOURS), cycle(MARKERS), strict=False):
+        if own := [row for row in rows if row[by] == group and row[cost]]:
+            costs, label = [row[cost] for row in own], group.replace("$", r"\$")
+            lows, highs = zip(*(row["interval"] for row in own), strict=True)
+            axes.vlines(costs, lows, highs, colour, alpha=0.35)
+            axes.plot(costs, [row["wer"] for row in own], marker, color=colour, ms=7, label=label)
+    axes.set(xscale="log", xlabel=COSTS[cost], ylabel="Word error rate")
+    axes.margins(x=0.12)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(lambda value, _: _short(value))
+    axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+
+
+def plot_front(axes: "Axes", rows: Sequence[Row], cost: str) -> None:
+    front = pareto_front(rows, cost)
+    costs, rates = ([row[key] for row in front] for key in (cost, "wer"))
+    axes.step(costs, rates, "--", where="post", color="#222222", lw=1, label="Pareto front")
+
+
+def _short(value: float) -> str:
+    size, mark = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e4 else (1, "")
+    return f"{value / size:g}{mark}"
