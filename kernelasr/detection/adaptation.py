@@ -47,7 +47,8 @@ class Levels:
             for weights in (_beyond(-adapted, 0), _beyond(adapted, clear_odds))
         )
         n_sure = _beyond(trained, SURE_ODDS).sum()
-        return cls(noise, min(_rise(speech, noise), AMPLE_RISE), n_sure / (n_sure + SURE_FRAMES))
+        rise = min(float(_rise(speech, noise)), AMPLE_RISE)
+        return cls(noise, rise, n_sure / (n_sure + SURE_FRAMES))
 
     def cue(self, nearby: Floats) -> Floats:
         return self.trust * (_rise(nearby, self.noise) - self.rise).clip(*CUE_RANGE)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from kernelasr.detection import Detector, Endpointing, Piece, Splitter
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import MAX_CHANNELS, Audio
+from kernelasr.frontend.mfcc import is_loud
 from kernelasr.recognizer.decoding import Decoder
 from kernelasr.recognizer.listening import Hearing, Sound, hear_together
 from kernelasr.recognizer.transcript import DECIMALS, Alternative, Transcript
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 
 Write = Callable[[str, Hearing], Transcript]  # given the ID
 
-GROUP_SECONDS = 60.0  # of a long file's utterances share normalisation and adaptation
+GROUP_SECONDS = 60.0  # of a long file's utterances share normalisation and adaptation,
+VOICE_SPREAD = 32.0  # unless they differ by more than one or two voices do
 NARROW_SECONDS = 5.0  # a thump is narrow-band too, so only more than this is the wrong channel
 MOST_NAMED = 10  # stretches in a warning
 
@@ -132,14 +134,15 @@ class _Scribe:
         Sound.of(Audio.from_array([], rate), decoders)  # refuses at once a rate that cannot serve
 
     def transcribe(self, pieces: Sequence[Piece]) -> list[Transcript]:
-        """Those in which any word is heard. Pieces given together count as one speaker's."""
+        """Those in which any word is heard. Pieces that sound alike share their adaptation."""
         alike: dict[Decoder, dict[int, Sound]] = defaultdict(dict)
         for index, piece in enumerate(pieces):
             if (sound := self._sound(piece)) and not sound.silent:
                 alike[sound.decoder][index] = sound
         done = {}
         for sounds in alike.values():
-            hearings = hear_together(list(sounds.values()), one_speaker=len(sounds) > 1)
+            own = list(sounds.values())
+            hearings = hear_together(own, one_speaker=len(own) > 1 and _spread(own) < VOICE_SPREAD)
             for index, hearing in zip(sounds, hearings, strict=True):
                 transcript = self.write(_name(pieces[index]), hearing)
                 if transcript.alternatives and transcript.alternatives[0].text:
@@ -157,6 +160,16 @@ class _Scribe:
             return None
         self.narrow_seconds -= piece.audio.seconds
         return sound
+
+
+def _spread(sounds: Sequence[Sound]) -> float:
+    """The F ratio of loud cepstra: their variance between the sounds, over that within one."""
+    cosines = sounds[0].decoder.model.acoustics.front_end.cosines[:, 1:]
+    cepstra = [sound.log_mel[is_loud(sound.log_mel)] @ cosines for sound in sounds]
+    frames = np.concatenate(cepstra)
+    means = np.concatenate([np.broadcast_to(own.mean(axis=0), own.shape) for own in cepstra])
+    ratios = np.linalg.pinv(np.cov(frames - means, rowvar=False)) @ np.cov(means, rowvar=False)
+    return float(np.diagonal(ratios).mean()) * len(frames) / (len(sounds) - 1)
 
 
 def _name(piece: Piece) -> str:

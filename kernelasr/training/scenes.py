@@ -34,7 +34,7 @@ def scene(
     samples = _colour(samples, rng, 0.5)
     if rng.random() > NOISELESS:
         if recorded and rng.random() < RECORDED:
-            noise = recorded[rng.integers(len(recorded))]
+            noise = recorded[int(rng.integers(len(recorded)))]
             noise = np.resize(np.roll(noise, rng.integers(len(noise))), len(samples))
         else:
             noise = synthetic_noise(len(samples), rng)
