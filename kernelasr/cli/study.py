@@ -1,6 +1,20 @@
 """`kernelasr study`: one subcommand for each study."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kernelasr.cli import console
 from kernelasr.cli.app import new_app
+from kernelasr.cli.options import Jobs, Overrides, RunCommands, SecondsOf
+from kernelasr.cli.study_inputs import Lexicons, Out, Pronunciations, Voices, by_name, named_paths
+from kernelasr.errors import InputError
+
+USUAL_TIER = "The default is the tier with a usual name for it."
 
 study = new_app()
 
@@ -8,3 +22,142 @@ study = new_app()
 @study.callback()
 def _study() -> None:
     """Study syllables, the size of language units, or writing systems, on your own speech."""
+
+
+@study.command()
+def syllables(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="[NAME=]PATH...",
+            help="For each language, a folder of TextGrids with their audio, or a corpus to align.",
+        ),
+    ],
+    out: Out = Path("runs/syllables"),
+    phone_tier: Annotated[str | None, Option(metavar="NAME", help=USUAL_TIER)] = None,
+    word_tier: Annotated[str | None, Option(metavar="NAME", help=USUAL_TIER)] = None,
+    syllable_tier: Annotated[
+        str | None, Option(metavar="NAME", help="Take this tier's syllables as they are.")
+    ] = None,
+    across_words: Annotated[
+        bool, Option("--across-words", help="Let syllables cross the boundaries of words.")
+    ] = False,
+    audio: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]CORPUS", help="The TextGrids' audio, if it is not beside them."),
+    ] = None,
+    lexicons: Lexicons = None,
+    voices: Voices = None,
+    label_only: Annotated[
+        bool,
+        Option("--label-only", help="Write the tiers and count patterns, without classifying."),
+    ] = False,
+    patterns: Annotated[
+        str | None, Option(metavar="CV,CVC,...", help="The default is the paper's six.")
+    ] = None,
+    n_syllables: Annotated[
+        int | None, Option("--syllables", metavar="N", help="How many to sample; 3,000 by default.")
+    ] = None,
+    seed: Annotated[
+        int, Option(min=0, max=2**32, metavar="N", help="For the sample and split.")
+    ] = 0,
+    jobs: Jobs = None,
+    run_commands: RunCommands = False,
+) -> None:
+    """Label syllables with their patterns, and tell the patterns apart by sound."""
+    from kernelasr.corpus import read_corpus
+    from kernelasr.studies.syllables import recordings, report
+    from kernelasr.studies.syllables.study import Design, study_syllables
+    from kernelasr.studies.syllables.tiers import TierChoice
+
+    design = Design.parse(patterns, n_syllables, seed)
+    paths = named_paths(sources)
+    pronunciations = Pronunciations(paths, lexicons, voices)
+    corpora = by_name("--audio", audio, paths)
+    choice = TierChoice(phone_tier, word_tier, syllable_tier, across_words)
+    read = partial(read_corpus, run_commands=run_commands)
+
+    def load(name: str, begin: Callable[[str], None]) -> recordings.Language:
+        if not (grids := recordings.find_textgrids(paths[name])):
+            utterances = read(paths[name])
+            lexicon = pronunciations.lexicon(name, utterances)
+            return recordings.align_language(
+                name, utterances, lexicon, across_words=across_words, jobs=jobs, begin=begin
+            )
+        if any(grid.resolve().is_relative_to((out / "textgrids").resolve()) for grid in grids):
+            raise InputError(f"the results would replace TextGrids in {out}: choose another --out")
+        corpus = read(Path(corpora[name]).expanduser()) if name in corpora else ()
+        return recordings.read_language(name, grids, choice, corpus)
+
+    with _running("syllables", out, jobs) as begin:
+        languages = [load(name, begin) for name in paths]
+        recordings.write_textgrids(languages, out / "textgrids")
+        if label_only:
+            result = report.label_report(languages, design.patterns)
+        else:
+            result = report.study_report(languages, study_syllables(languages, design, begin))
+        result.write(out)
+    print(result.text())
+
+
+@study.command()
+def orthography(
+    corpora: Annotated[
+        list[str], Argument(metavar="[NAME=]CORPUS...", help="One for each writing system.")
+    ],
+    out: Out = Path("runs/orthography"),
+    lexicons: Lexicons = None,
+    voices: Voices = None,
+    romanize: Annotated[
+        str | None, Option(metavar="NAME", help="Also study this Russian corpus in Latin letters.")
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        Option(metavar="N", help="Train on this much of each; by default, what the smallest has."),
+    ] = None,
+    seconds_of: SecondsOf = "speech",
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    run_commands: RunCommands = False,
+) -> None:
+    """Train on equal amounts of several writing systems, and relate errors to complexity."""
+    from kernelasr.corpus import read_corpus
+    from kernelasr.studies.orthography.report import study_report
+    from kernelasr.studies.orthography.study import SETTINGS, study_orthography
+    from kernelasr.studies.orthography.systems import WritingSystem
+    from kernelasr.training.overrides import with_overrides
+
+    settings = with_overrides(SETTINGS, overrides)
+    paths = named_paths(corpora)
+    pronunciations = Pronunciations(paths, lexicons, voices)
+    if romanize is not None and romanize not in paths:
+        raise InputError(f"--romanize {romanize}: the languages are {', '.join(paths)}")
+    systems = []
+    for name, path in paths.items():
+        utterances = read_corpus(path, run_commands=run_commands)
+        systems.append(WritingSystem(name, utterances, pronunciations.lexicon(name, utterances)))
+        if name == romanize:
+            systems.append(systems[-1].romanized(f"{name}, Latin"))
+    with _running("orthography", out, jobs) as begin:
+        outcome = study_orthography(
+            systems,
+            seconds=seconds,
+            seconds_of=seconds_of,
+            settings=settings,
+            jobs=jobs,
+            begin=begin,
+        )
+        result = study_report(outcome)
+        result.write(out)
+    print(result.text())
+
+
+@contextmanager
+def _running(label: str, out: Path, jobs: int | None) -> Iterator[Callable[[str], None]]:
+    """Lock the folder, start the workers, and give a callback for the stages."""
+    from kernelasr.experiments.folder import claimed
+    from kernelasr.parallel import workers
+
+    with claimed(out), workers(jobs), console.stages(label) as begin:
+        yield begin
+    console.say(f"The report is {out / 'report.html'}")

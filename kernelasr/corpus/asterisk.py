@@ -1,8 +1,4 @@
-"""Asterisk's telephone prompts as Debian packs them: five languages, one speaker each, 8 kHz.
-
-The recordings are by Allison Smith (English and Spanish) and June Wallack (French) under
-CC BY-SA 3.0, and by Carlo Flora (Italian) and ivrvoice.ru (Russian) under CC BY 3.0.
-"""
+"""Asterisk's telephone prompts as Debian packs them: five languages, one speaker each, 8 kHz."""
 
 import re
 import unicodedata
@@ -14,6 +10,11 @@ from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.language.text import read_lines
 
+CREDITS = (
+    "The speech is Asterisk's core sounds, by Allison Smith (English, Spanish) and June Wallack "
+    "(French) under CC BY-SA 3.0, and by Carlo Flora (Italian) and ivrvoice.ru (Russian) under "
+    "CC BY 3.0."
+)
 SHARE = Path("/usr/share")
 # A script is not what was said if its pace is far from the speaker's usual one.
 SLOWEST, FASTEST, PAUSE_SECONDS = 0.5, 1.5, 1.0

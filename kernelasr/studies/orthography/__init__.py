@@ -1,0 +1,1 @@
+"""Does a complex writing system make speech harder to recognize?"""

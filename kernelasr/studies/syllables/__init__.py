@@ -1,0 +1,1 @@
+"""Can a syllable's pattern of consonants and vowels be told from its sound?"""
