@@ -45,14 +45,15 @@ def adapt(
         sounds = _sounds(recognizer, list(utterances))
         model = next(iter(sounds.values())).decoder.model
         trained = model.acoustics
-        log_mel = np.concatenate([sound.log_mel for sound in sounds.values()])
-        front_end = replace(trained.front_end.accustomed_to(log_mel), prior_frames=MEAN_FRAMES)
-        plain = replace(trained, front_end=front_end, voice=None)
-        acoustics, target = plain, trained.adapted or trained.mixtures
+        acoustics, target = trained, trained.adapted or trained.mixtures
         for _ in range(PASSES):
             paths = _paths(replace(model, acoustics=acoustics), sounds)
             sounds = {utterance: sounds[utterance] for utterance in paths}
-            features = plain.features(Speech.of([s.log_mel for s in sounds.values()])).frames
+            log_mel = Speech.of([sound.log_mel for sound in sounds.values()])
+            front_end = trained.front_end.accustomed_to(log_mel.frames)
+            front_end = replace(front_end, prior_frames=MEAN_FRAMES)
+            plain = replace(trained, front_end=front_end, voice=None)
+            features = plain.features(log_mel).frames
             states = Shares.of_path(np.concatenate(list(paths.values())))
             voice = speaker_transform(target, features, states)
             acoustics = replace(plain, voice=voice, mixtures=target)
