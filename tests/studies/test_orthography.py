@@ -119,7 +119,10 @@ def test_attention_leaves_the_word_only_where_spelling_depends_on_context(monkey
 
     monkeypatch.setattr(attention, "STEPS", 200)
     rng = random.Random(0)
-    spoken = [["".join(rng.choices("ptkmnsaeiou", k=3)) for _ in range(6)] for _ in range(200)]
+    spoken = [
+        ["".join(rng.choices("ptkmnsaeiou", k=rng.randint(2, 5))) for _ in range(6)]
+        for _ in range(200)
+    ]
 
     def measure(spell):
         text = [
@@ -134,7 +137,8 @@ def test_attention_leaves_the_word_only_where_spelling_depends_on_context(monkey
     phonemic = measure(lambda before, word: word)
     logographic = measure(lambda before, word: before[0].upper() + word)
     assert min(phonemic.spelled_right, logographic.spelled_right) > 0.95
-    assert logographic.outside > phonemic.outside + 0.15
+    assert phonemic.outside < 0.05
+    assert logographic.outside == pytest.approx(1 / 4.5, abs=0.06)  # one letter of each word
 
 
 @needs("torch")

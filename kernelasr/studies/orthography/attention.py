@@ -100,7 +100,8 @@ def _assess(speller: Speller, batch: Examples) -> Tensor:
     scores, attention = speller(batch)
     targets = batch.letters[:, 1:]
     right = ((scores.argmax(-1) == targets) | (targets == PAD)).all(1)
-    return torch.stack([share_outside(attention, batch.inside, targets != PAD), right], 1)
+    is_letter = (targets != PAD) & (targets != END)  # an end that is foreseen needs no attention
+    return torch.stack([share_outside(attention, batch.inside, is_letter), right], 1)
 
 
 def _numbered(symbols: Iterable[Hashable]) -> dict[Hashable, int]:

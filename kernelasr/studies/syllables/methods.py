@@ -38,7 +38,7 @@ def balanced_split(strata: Sequence[Hashable], seed: int) -> Split:
     """60/20/20, to within a row or two in every stratum, however small."""
     numbers = {stratum: number for number, stratum in enumerate(dict.fromkeys(strata))}
     chance = np.random.default_rng(seed).random(len(strata))
-    order = np.lexsort((chance, [numbers[stratum] for stratum in strata]))
+    order = np.lexsort((chance, np.array([numbers[stratum] for stratum in strata])))
     parts = np.resize(DEAL, len(order))
     return Split(*(np.sort(order[parts == part]) for part in range(len(Split._fields))))
 
