@@ -37,7 +37,7 @@ class Augmentation:
         for frames, first in zip(log_mel.utterances, log_mel.bounds, strict=False):
             length = max(1, round(len(frames) * (1 + rng.uniform(-self.speed, self.speed))))
             times = np.linspace(0, len(frames) - 1, length).round().astype(int)
-            copy = frames[times] @ _warp(centres_hz, 1 + rng.uniform(-self.warp, self.warp))
+            copy = frames[times] @ warp_matrix(centres_hz, 1 + rng.uniform(-self.warp, self.warp))
             copy += self.channel * _colour(copy.shape[1], rng)
             energies = np.exp(copy)
             if rng.random() < self.noise:
@@ -47,7 +47,7 @@ class Augmentation:
         return Speech.of(copies, one_speaker=log_mel.one_speaker), np.concatenate(sources)
 
 
-def _warp(centres_hz: Floats, factor: float) -> Floats:
+def warp_matrix(centres_hz: Floats, factor: float) -> Floats:
     """The matrix that reads each filter at `factor` times its frequency."""
     filters = np.arange(len(centres_hz))
     places = np.interp(factor * centres_hz, centres_hz, filters)

@@ -7,9 +7,13 @@ from functools import partial
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
+from kernelasr.frontend.speech import Speech
+from kernelasr.hmm.transforms import apply_affine
+from kernelasr.hmm.triphones import STATES
 from kernelasr.hybrid.evidence import LEAST_LOG_POSTERIOR, OTHER_SHARE, Heard, Panel
 from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.judge import OTHER, Judge
+from kernelasr.kernels.network import log_softmax
 from kernelasr.search.hypotheses import Hypotheses
 from kernelasr.search.segmental import Scores
 from kernelasr.search.vocabulary import Vocabulary
@@ -25,6 +29,11 @@ class Segmental:
     frames: FrameModel  # of the three regions of each phone in its word
     durations: Floats  # (longest, n_phones) the log chance that a phone lasts 1, 2, ... ticks
     judges: tuple[Judge, ...] = ()  # of phones and of words
+
+    def clarity(self, features: Speech, at: Ints) -> float:
+        """The summed log posterior of the likeliest region of a phone, in the frames `at`."""
+        inputs = apply_affine(features.spliced(self.frames.offsets, at), self.frames.projection)
+        return float(log_softmax(self.frames.network.scores(inputs))[:, STATES:].max(axis=1).sum())
 
 
 class Scorer:

@@ -3,6 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from kernelasr.arrays import Floats
+from kernelasr.frontend.augment import warp_matrix
+from kernelasr.frontend.mfcc import is_loud
 from kernelasr.frontend.speech import Speech
 from kernelasr.hybrid.evidence import Heard
 from kernelasr.hybrid.ranking import Ranked
@@ -18,8 +23,12 @@ from kernelasr.search.segmental import SegmentSearch, WordTree
 from kernelasr.search.viterbi import Beam
 from kernelasr.search.vocabulary import Vocabulary
 
-SEGMENTAL = "segmental"
-BEAM = Beam(width=18.0, margin=10.0, max_active=50)  # in nats of the weighted total
+SEGMENTAL, JOINED = "segmental", "joined"
+BEAM = Beam(width=10.0, margin=8.0, max_active=50)  # in nats of the weighted total
+WIDE_BEAM = Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin, 4 * BEAM.max_active)
+WARPS = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 1.16)  # of the frequencies, for a voice
+WARP_FRAMES = 500  # loud frames are enough to choose one
+GUESTS = 5  # of the best segmental hypotheses may join the HMM's list
 
 
 class SegmentalDecoder(Decoder):
@@ -29,12 +38,13 @@ class SegmentalDecoder(Decoder):
         assert model.segmental is not None
         self.model, self.name, self.weights = model, name, model.rankers[name].weights
         self.vocabulary = Vocabulary(model.lexicon, model.acoustics.phones)
-        self.regions = model.segmental.frames
+        self.segmental = model.segmental
         self.scorer = Scorer(model.segmental, self.vocabulary, self.weights)
         self.panel = self.scorer.panel
-        self.beam = BEAM if pattern is None else replace(BEAM, width=PATTERN_WIDENING * BEAM.width)
+        self.beam = BEAM if pattern is None else WIDE_BEAM
+        self.warps = [warp_matrix(model.acoustics.front_end.centres_hz, warp) for warp in WARPS]
         words, tied = self.vocabulary.words, model.acoustics.tree.tied
-        self.stacks = SegmentSearch(
+        self.searcher: SegmentSearch = SegmentSearch(  # type: ignore[assignment]
             self.vocabulary,
             tied,
             WordTree.of(self.vocabulary, tied),
@@ -45,19 +55,52 @@ class SegmentalDecoder(Decoder):
         )
 
     def hear(self, log_mel: Speech) -> Iterator[Heard]:
-        for frames in self.model.acoustics.features(log_mel).utterances:
-            scores = {"regions": self.regions.log_ratios(frames)}
-            yield Heard({"adapted": frames}, scores, adapted=False)
+        voices = [log_mel] if log_mel.one_speaker else (Speech.of([u]) for u in log_mel.utterances)
+        for voice in voices:
+            for frames in self._warped(voice, self.best_warp(voice)).utterances:
+                scores = {"regions": self.segmental.frames.log_ratios(frames)}
+                yield Heard({"adapted": frames}, scores, adapted=False)
+
+    def best_warp(self, voice: Speech) -> Floats:
+        """Vocal tract length normalisation: the warp that leaves the frames least in doubt."""
+        loud = np.flatnonzero(is_loud(voice.frames))
+        at = loud[:: len(loud) // WARP_FRAMES + 1]
+        return max(self.warps, key=lambda w: self.segmental.clarity(self._warped(voice, w), at))
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
-        return self.stacks.best(self.scorer.scores(heard), n, self.beam)
+        return self.searcher.best(self.scorer.scores(heard), n, self.beam)
 
     def align(self, heard: Heard, words: Sequence[str], graph: Graph | None = None) -> Hypotheses:
         only = Grammar.of_sentence([self.vocabulary.number[word] for word in words])
-        beam = replace(BEAM, width=PATTERN_WIDENING * BEAM.width)
-        return replace(self.stacks, pattern=only).best(self.scorer.scores(heard), 1, beam)
+        return replace(self.searcher, pattern=only).best(self.scorer.scores(heard), 1, WIDE_BEAM)
 
     def rank(self, heard: Heard, hypotheses: Hypotheses) -> Ranked:
         columns = self.panel.columns(heard, hypotheses)
         columns["duration"] = self.scorer.duration_column(hypotheses)
         return Ranked(heard, hypotheses, columns, total(columns, self.weights))
+
+    def _warped(self, voice: Speech, warp: Floats) -> Speech:
+        return self.model.acoustics.features(voice.with_frames(voice.frames @ warp))
+
+
+class JoinedDecoder(Decoder):
+    """The hybrid, whose lists also hold the segmental decoder's best texts."""
+
+    def __init__(self, model: Model, name: str = JOINED, pattern: Pattern | None = None) -> None:
+        super().__init__(model, "hybrid", pattern)
+        self.guest = SegmentalDecoder(model, pattern=pattern)
+
+    def hear(self, log_mel: Speech) -> Iterator[Heard]:
+        for own, other in zip(super().hear(log_mel), self.guest.hear(log_mel), strict=True):
+            extra = {"warped": other.views["adapted"], "regions": other.scores["regions"]}
+            yield replace(own, views={**own.views, **extra})
+
+    def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
+        """New texts get the HMM's boundaries, which the hybrid's machines were trained on."""
+        found, views = super().search(heard, n), heard.views
+        other = Heard({"adapted": views["warped"]}, {"regions": views["regions"]}, adapted=False)
+        texts = [text for text in self.guest.search(other, GUESTS).texts if text not in found.texts]
+        return Hypotheses.joined([found, *(self.align(heard, text) for text in texts)])
+
+
+DECODERS: dict[str, type[Decoder]] = {SEGMENTAL: SegmentalDecoder, JOINED: JoinedDecoder}

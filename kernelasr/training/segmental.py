@@ -135,7 +135,7 @@ def duration_table(phones: Spans, n_phones: int) -> Floats:
 def _align(aligner: Decoder, batch: Batch) -> _Item:
     vocabulary, truths, parts = aligner.vocabulary, [], []
     hearings = aligner.hear(batch.log_mel())
-    for heard, words, first in zip(hearings, batch.transcripts, batch.bounds, strict=False):
+    for heard, words, first in zip(hearings, batch.transcripts, batch.bounds.tolist(), strict=False):
         truth = aligner.align(heard, [vocabulary.words[word] for word in words])
         codes = region_codes(vocabulary, truth.words.label, truth.phones, truth.states.shape)
         shares = Shares.of_path(codes.ravel())
