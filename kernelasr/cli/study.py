@@ -1,17 +1,24 @@
 """`kernelasr study`: one subcommand for each study."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from kernelasr.cli import console
 from kernelasr.cli.app import new_app
 from kernelasr.cli.options import Jobs, Overrides, RunCommands, SecondsOf
-from kernelasr.cli.study_inputs import Lexicons, Out, Pronunciations, Voices, by_name, named_paths
+from kernelasr.cli.study_inputs import (
+    Lexicons,
+    Out,
+    Pronunciations,
+    Voices,
+    by_name,
+    named_paths,
+    running,
+)
+from kernelasr.cli.study_units import units
 from kernelasr.errors import InputError
 
 USUAL_TIER = "The default is the tier with a usual name for it."
@@ -89,7 +96,7 @@ def syllables(
         corpus = read(Path(corpora[name]).expanduser()) if name in corpora else ()
         return recordings.read_language(name, grids, choice, corpus)
 
-    with _running("syllables", out, jobs) as begin:
+    with running("syllables", out, jobs) as begin:
         languages = [load(name, begin) for name in paths]
         recordings.write_textgrids(languages, out / "textgrids")
         if label_only:
@@ -138,7 +145,7 @@ def orthography(
         systems.append(WritingSystem(name, utterances, pronunciations.lexicon(name, utterances)))
         if name == romanize:
             systems.append(systems[-1].romanized(f"{name}, Latin"))
-    with _running("orthography", out, jobs) as begin:
+    with running("orthography", out, jobs) as begin:
         outcome = study_orthography(
             systems,
             seconds=seconds,
@@ -152,12 +159,4 @@ def orthography(
     print(result.text())
 
 
-@contextmanager
-def _running(label: str, out: Path, jobs: int | None) -> Iterator[Callable[[str], None]]:
-    """Lock the folder, start the workers, and give a callback for the stages."""
-    from kernelasr.experiments.folder import claimed
-    from kernelasr.parallel import workers
-
-    with claimed(out), workers(jobs), console.stages(label) as begin:
-        yield begin
-    console.say(f"The report is {out / 'report.html'}")
+study.command()(units)

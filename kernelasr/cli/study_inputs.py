@@ -1,11 +1,13 @@
-"""The arguments of the studies that compare languages. Importing this loads no library."""
+"""What the studies' commands share. Importing this loads no library."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from kernelasr.cli import console
 from kernelasr.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,3 +73,14 @@ class Pronunciations:
         if name in self.files:
             return Lexicon.read(Path(self.files[name]).expanduser())
         return espeak_lexicon(utterances, self.voices[name]) if name in self.voices else None
+
+
+@contextmanager
+def running(label: str, out: Path, jobs: int | None) -> Iterator[Callable[[str], None]]:
+    """Lock the folder, start the workers, and give a callback for the stages."""
+    from kernelasr.experiments.folder import claimed
+    from kernelasr.parallel import workers
+
+    with claimed(out), workers(jobs), console.stages(label) as begin:
+        yield begin
+    console.say(f"The report is {out / 'report.html'}")
