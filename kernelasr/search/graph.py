@@ -66,7 +66,7 @@ class _Builder:
     def build(self, links: Sequence[tuple[int, Sequence[int]]]) -> Graph:
         """`links` gives, for each junction in turn, the next one and the ways to get there."""
         spoken = self.vocabulary.pronunciations
-        ways = defaultdict(list)
+        ways: dict[tuple[int, int], list[int]] = defaultdict(list)
         for here, (there, labels) in enumerate(links):
             for label in labels:
                 # Between the units of one word, junction j is ~j, which has no silence.

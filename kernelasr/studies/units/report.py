@@ -169,7 +169,8 @@ def _plot_errors(axes: "Axes", rows: Sequence[Row]) -> None:
     from matplotlib.ticker import PercentFormatter
 
     places = np.arange(len(rows))
-    axes.hlines(places, *zip(*(row["interval"] for row in rows), strict=True), COLOURS[0])
+    lows, highs = zip(*(row["interval"] for row in rows), strict=True)
+    axes.hlines(places, lows, highs, COLOURS[0])
     axes.plot([row["wer"] for row in rows], places, "o", label="Words, with 95% interval")
     axes.plot([row["cer"] for row in rows], places, "s", label="Characters")
     axes.set_yticks(places, [row["system"] for row in rows])
