@@ -28,6 +28,7 @@ from kernelasr.machines.training_set import (
 )
 
 FLOATS = [np.float64, np.float32]
+MEGABYTES_PER_MACHINE = 50  # of kernel values that training reads; storing more would not pay
 
 
 class KernelEstimator(BaseEstimator):
@@ -68,14 +69,17 @@ class KernelEstimator(BaseEstimator):
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _training_set(self, X: Floats, y: Floats, weights: Floats, precise: bool) -> TrainingSet:
+    def _training_set(
+        self, X: Floats, y: Floats, weights: Floats, n_machines: int, precise: bool
+    ) -> TrainingSet:
         if self.kernel == "precomputed":
             return precomputed_set(X, weights)
         rows, counts = distinct(X, y, weights)
         mean, variance = moments(X, rows, counts)
         kernel = Kernel(self.kernel, self._gamma(mean, variance), self.degree, self.coef0)
         precise = precise or not suits_float32(kernel, variance)
-        return kernel_set(X, rows, counts, kernel, mean, precise, self.cache_size)
+        megabytes = min(self.cache_size, MEGABYTES_PER_MACHINE * n_machines)
+        return kernel_set(X, rows, counts, kernel, mean, precise, megabytes * 2**20)
 
     def _gamma(self, mean: Floats, variance: Floats) -> float:
         if self.gamma == "auto":
@@ -169,8 +173,8 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
             weights = row_weights(weights * by_class[codes], rows)
         if np.count_nonzero(np.bincount(codes, weights)) < 2:
             raise InputError("the number of classes has to be greater than one; got 1 class")
-        data = self._training_set(rows, codes, weights, precise=False)
         wanted = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.array([1])
+        data = self._training_set(rows, codes, weights, len(wanted), precise=False)
         return rows, data, codes[data.rows] == wanted[:, None]
 
 

@@ -8,8 +8,8 @@ from kernelasr.arrays import Floats, Ints
 from kernelasr.machines._smo import optimise
 from kernelasr.machines.gram import Gram
 
-WHOLE_ROWS = 4096  # the kernel matrix of this many rows is held; more are solved block by block
-BLOCK_ROWS = 2048
+WHOLE_BYTES = 330e6  # the largest kernel matrix that is held; larger ones are solved in blocks
+BLOCK_ROWS = 6000
 BLOCK_PROGRESS = 0.1  # a block is solved until its violation is this share of the overall one
 
 
@@ -28,7 +28,8 @@ class Dual:
 
     def __init__(self, gram: Gram, rows: Ints, signs: Floats) -> None:
         self.gram, self.rows, self.signs = gram, rows, signs
-        self.matrix = gram.square(rows) if len(rows) <= WHOLE_ROWS else None
+        fits = len(rows) ** 2 * gram.dtype.itemsize <= WHOLE_BYTES
+        self.matrix = gram.square(rows) if fits else None
 
     def solve(self, costs: Floats, start: Floats, tolerance: float, max_steps: int) -> Solution:
         """Solve from the weights `start`. A row of cost zero is only scored."""
@@ -46,7 +47,9 @@ class Dual:
 
     def _product(self, weights: Floats) -> Floats:
         used = np.flatnonzero(weights)
-        if self.matrix is not None and len(used):
+        if len(used) == 0:
+            return np.zeros(len(weights), self.gram.dtype)
+        if self.matrix is not None:
             return weights.astype(self.gram.dtype) @ self.matrix
         return self.gram.scores(self.rows[used], weights[used], self.rows)
 

@@ -18,7 +18,7 @@ PILOT_VECTORS = 256
 PILOT_ROWS = 6000
 PILOT_RIDGE = 1e-5  # as a share of the mean diagonal
 FIRST_SPARE = 600  # rows of the larger side tried at first, beyond as many as the smaller has
-NEAR_SHARE, NEAR_SPARE = 1.5, 200  # rows kept near the margin: so many per vector, and a base
+LEAST_SPARE, MOST_SPARE = 200, 1500  # rows outside the margin that are solved with those inside
 ROUGH_TOLERANCE = 0.1  # for the first solution and the held-out ones
 FAR_STRIDE = 8  # far rows barely move a sigmoid, so one stands for this many
 SIGMOID_PRIOR = np.array([2.0, 0.0]), np.array([0.1, 0.1])  # (slope, offset): mean, precision
@@ -69,11 +69,11 @@ class MarginTrainer:
         vectors = np.linspace(0, size - 1, PILOT_VECTORS, dtype=np.intp)
         rows = np.arange(0, size, -(-size // PILOT_ROWS))
         basis = self.gram.at(rows)(vectors).astype(np.float64)
-        basis -= basis.mean(axis=1, keepdims=True)
+        centre = basis.mean(axis=1)
+        basis -= centre[:, None]
         normal = basis @ basis.T
         normal += np.eye(len(normal)) * (PILOT_RIDGE * normal.diagonal().mean() or 1)
         # Sums over every member, not only the sampled ones, serve the rare classes.
-        centre = self.gram.at(rows)(vectors).mean(axis=1)
         sums = np.array(
             [
                 self.gram.scores(np.flatnonzero(m), np.ones(m.sum()), vectors) - m.sum() * centre
@@ -100,7 +100,8 @@ class MarginTrainer:
         doubt = np.zeros(len(signs))  # how far each row's score may have moved since it was found
         while True:
             margins = np.where(weights != 0, -np.inf, signs * scores)
-            rows = lowest(margins, int(NEAR_SHARE * (margins < 1).sum()) + NEAR_SPARE)
+            needed = int((margins < 1).sum())
+            rows = lowest(margins, needed + min(needed // 2 + LEAST_SPARE, MOST_SPARE))
             dual = Dual(self.gram, rows, signs[rows])
             found = dual.solve(
                 self.C * self.counts[rows], weights[rows], self.tolerance, self.max_steps - steps
@@ -115,6 +116,7 @@ class MarginTrainer:
             inside = signs[suspects] * scores[suspects] < 1 - self.tolerance
             if steps >= self.max_steps or not inside.any():
                 break
+            del dual  # before the next one's matrix is made
         sigmoid = self._sigmoid(dual, found, signs, scores)
         return Margin(vectors, weights[vectors], found.bias, sigmoid, steps)
 

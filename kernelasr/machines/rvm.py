@@ -234,7 +234,7 @@ class RVR(RegressorMixin, RelevanceEstimator):
         """Fit the machine. A row of weight k counts as k observations."""
         self._validate_params()
         rows, values = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
-        data = self._training_set(rows, values, row_weights(sample_weight, rows), precise=True)
+        data = self._training_set(rows, values, row_weights(sample_weight, rows), 1, precise=True)
         values = values[data.rows].astype(np.float64)
         mean = np.average(values, weights=data.counts)
         scale = np.average((values - mean) ** 2, weights=data.counts) ** 0.5 or 1.0

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelasr.arrays import Floats, Ints
+from kernelasr.arrays import Ints
 from kernelasr.errors import InputError
 from kernelasr.kernels.laplace import draw
 from kernelasr.machines.constructive import construct
@@ -13,12 +13,16 @@ from kernelasr.machines.problem import BIAS_ALPHA, Model, Problem
 
 MAX_FULL_ROWS = 3000
 NEGLIGIBLE = 1e3  # `full` drops a weight whose prior precision is this many times the data's
+FLAT = 1e-5  # nats that count as none
 LEAST_REDUCTION = 0.75  # `reduction` stops splitting a pool that keeps more than this share
 
-MAX_CONSTRUCTIVE_ROWS = 25_000  # `auto` chooses the rows of larger problems
+MAX_CONSTRUCTIVE_ROWS = 20_000  # `auto` chooses the rows of larger problems
 ACTIVE_RATE = 30.0  # a row is sure to be chosen if its surprise is at least one over this
 LEAST_CHANCE = 0.02  # so that no row stands for too many
-FIRST_STAGE, STAGE_GROWTH, MAX_STAGE = 4000, 5, 100_000  # rows
+FIRST_STAGE_ROWS = 3000
+HASTE = 5  # the early stages only have to find the rows, so their tolerance is this much wider
+STAGE_SHARE, STAGE_ROWS = 0.05, (8_000, 40_000)  # of all rows, and its bounds, in the last stage
+FINAL_ROWS = 100_000  # on which the chosen vectors' weights are fitted
 
 Solved = tuple[Model, Problem]
 
@@ -35,6 +39,7 @@ def full(problem: Problem) -> Solved:
     vectors = np.arange(size)
     alpha, weights = np.r_[BIAS_ALPHA, np.full(size, first_alpha)], np.zeros(size + 1)
     basis = problem.basis(vectors).astype(np.float64)
+    before = -np.inf
     for _ in range(problem.max_rounds):
         posterior = problem.likelihood.posterior(basis, alpha, weights, True)
         problem.history.log_evidences.append(posterior.log_evidence)
@@ -45,11 +50,15 @@ def full(problem: Problem) -> Solved:
         new[0] = BIAS_ALPHA
         keep = (determined > 0) & (new < NEGLIGIBLE * (basis**2 @ posterior.curvature))
         keep[0] = True
-        if keep.all() and np.abs(np.log(new / alpha)).max() < problem.tolerance:
+        settled = keep.all() and np.abs(np.log(new / alpha)).max() < problem.tolerance
+        if settled or abs(posterior.log_evidence - before) < FLAT:
             worth = (weights**2 / variance + np.log(alpha * variance))[1:] / 2
-            if len(vectors) <= problem.max_vectors and (worth >= problem.sparsity).all():
+            keep[1:] &= worth > FLAT
+            if len(vectors) > problem.max_vectors or (worth < problem.sparsity).any():
+                keep[1 + worth.argmin()] = False
+            if keep.all():
                 break
-            keep[1 + worth.argmin()] = False
+        before = posterior.log_evidence
         vectors, alpha, weights, basis = vectors[keep[1:]], new[keep], weights[keep], basis[keep]
     else:
         problem.history.trouble = f"it reached max_iter={problem.max_rounds}"
@@ -87,21 +96,15 @@ def active(problem: Problem) -> Solved:
 
     A row chosen with chance p counts 1 / p times, which keeps the posteriors calibrated.
     """
-    model, pool = Model(), np.arange(problem.gram.size)
-    start = problem.likelihood.posterior(
-        problem.basis(model.vectors), model.alpha, model.weights, False
-    )
-    model = replace(model, weights=start.mean)
-    chances = chances_under(problem, model)
-    limit = FIRST_STAGE
-    while True:
-        last = limit >= min(MAX_STAGE, chances.sum()) and limit > FIRST_STAGE
-        model = construct(stage(problem, chances, limit), pool, model)
-        # Rows that have just become easy stay likely, or the model would forget them.
-        chances = np.maximum(chances_under(problem, model), chances * (1 if last else 0.0))
-        if last:
-            return model, stage(problem, chances, MAX_STAGE)
-        limit *= STAGE_GROWTH
+    pool, model = np.arange(problem.gram.size), Model()
+    bias = problem.likelihood.posterior(problem.basis(pool[:0]), model.alpha, model.weights, False)
+    model = replace(model, weights=bias.mean)
+    most = int(np.clip(len(pool) * STAGE_SHARE, *STAGE_ROWS))
+    hasty = replace(problem, tolerance=HASTE * problem.tolerance)
+    for limit in (FIRST_STAGE_ROWS, most // 2):
+        model = construct(stage(hasty, model, limit), pool, model)
+    model = construct(stage(problem, model, most), pool, model)
+    return model, stage(problem, model, FINAL_ROWS)
 
 
 def auto(problem: Problem) -> Solved:
@@ -113,18 +116,14 @@ def subsets(problem: Problem, pool: Ints) -> list[Ints]:
     return np.array_split(problem.rng.permutation(pool), -(-len(pool) // problem.subset_size))
 
 
-def chances_under(problem: Problem, model: Model) -> Floats:
-    scores = problem.gram.scores(model.vectors, model.weights[1:]) + model.weights[0]
-    return (ACTIVE_RATE * problem.likelihood.surprise(scores)).clip(LEAST_CHANCE, 1)
-
-
-def stage(problem: Problem, chances: Floats, limit: int) -> Problem:
-    """The problem on rows drawn with these chances, from as much of the data as the limit allows."""
+def stage(problem: Problem, model: Model, limit: int) -> Problem:
+    """The problem on the rows that surprise the model, thinned evenly if they pass the limit."""
+    scores = problem.gram.scores(model.vectors, model.weights[1:]) + float(model.weights[0])
+    chances = (ACTIVE_RATE * problem.likelihood.surprise(scores)).clip(LEAST_CHANCE, 1)
     share = min(1.0, limit / chances.sum())
     rows, stands_for = draw(chances * share)
-    return replace(
-        problem, rows=rows, likelihood=problem.likelihood.subset(rows, stands_for * share)
-    )
+    likelihood = problem.likelihood.subset(rows, stands_for * share)
+    return replace(problem, rows=rows, likelihood=likelihood)
 
 
 SOLVERS: dict[str, Callable[[Problem], Solved]] = {

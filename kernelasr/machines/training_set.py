@@ -43,9 +43,12 @@ def kernel_set(
     kernel: Kernel,
     mean: Floats,
     precise: bool,
-    cache_megabytes: float,
+    most_stored: float,
 ) -> TrainingSet:
-    """Large problems are trained in float32, unless they must be `precise`."""
+    """Large problems are trained in float32, unless they must be `precise`.
+
+    The kernel matrix is computed whole if that takes at most `most_stored` bytes.
+    """
     dtype = np.dtype(np.float64 if precise or len(rows) <= SMALL else np.float32)
     origin = kernel.origin(mean[None])
     left = np.empty((len(rows), X.shape[1] + 2), dtype)
@@ -55,7 +58,7 @@ def kernel_set(
             left[start : start + CHUNK] = kernel.left(X[rows[start : start + CHUNK]], origin)
         check_range(points.square(np.vecdot(left, left).argmax(keepdims=True)).item())
     gram: Gram = points
-    if len(rows) ** 2 * dtype.itemsize <= cache_megabytes * 2**20:
+    if len(rows) ** 2 * dtype.itemsize <= most_stored:
         gram = StoredGram(points.square(np.arange(len(rows))))
     return TrainingSet(rows, counts, gram, points, origin, np.dtype(float) if precise else X.dtype)
 

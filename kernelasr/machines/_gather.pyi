@@ -1,0 +1,3 @@
+from kernelasr.arrays import Floats, Ints
+
+def submatrix(matrix: Floats, rows: Ints, columns: Ints) -> Floats: ...
