@@ -15,12 +15,22 @@ from kernelasr.atomic import replacing
 from kernelasr.errors import InputError
 from kernelasr.recognizer.model import Model
 from kernelasr.recognizer.records import Arrays, flatten, rebuild
+from kernelasr.recognizer.soundness import check_model
 
 FORMAT, FORMAT_VERSION = "kernelasr model", 1
 SUFFIX = ".kasr"
 HEADER = "model.json"
 
-_DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError)
+# What zipfile, json, NumPy and our own checks raise on bytes that make no sense.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    LookupError,
+    TypeError,
+    OverflowError,
+)
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -91,6 +101,7 @@ def _read(archive: zipfile.ZipFile, size: int) -> Model:
         if member.filename != HEADER
     }
     model: Model = rebuild(Model, header["model"], arrays)
+    check_model(model)
     return model
 
 

@@ -1,5 +1,6 @@
 """What recognition gives for one utterance."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from kernelasr.language.pattern import Pattern, literal
 from kernelasr.language.subwords import join, word_slices
 
 DECIMALS = 4  # of a confidence
+NEGLIGIBLE = 1e-4  # a hypothesis with less chance adds nothing to an alternative's
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,8 @@ def write_up(
     id: str, ranked: Ranked, assessment: Assessment, pattern: Pattern | None, nbest: int
 ) -> Transcript:
     """The transcript of a list that holds at least one hypothesis."""
-    written = literal if pattern is None else pattern.literal
     hypotheses, best = ranked.hypotheses, ranked.order[0]
-    distinct: dict[str, Alternative] = {}
-    for index in ranked.order:
-        spoken = join(hypotheses.texts[index])
-        one = Alternative(" ".join(spoken), written(spoken), _chance(assessment.texts[index]))
-        distinct.setdefault(one.text if pattern is None else one.literal, one)
-        if len(distinct) == nbest:
-            break
-    first, *_ = alternatives = tuple(distinct.values())
+    first, *_ = alternatives = _alternatives(ranked, assessment, pattern, nbest)
     if assessment.rejected and pattern is not None:
         return Transcript(id, confidence=first.confidence, alternatives=alternatives)
     spans = hypotheses.words[np.flatnonzero(hypotheses.words.owner == best)]
@@ -82,6 +76,32 @@ def write_up(
     )
     return Transcript(
         id, words, first.text, first.literal, first.confidence, assessment.rejected, alternatives
+    )
+
+
+def _alternatives(
+    ranked: Ranked, assessment: Assessment, pattern: Pattern | None, nbest: int
+) -> tuple[Alternative, ...]:
+    """Hypotheses pool their chances if they sound the same or, under a pattern, read the same."""
+    written = literal if pattern is None else pattern.literal
+    texts: dict[object, tuple[str, ...]] = {}
+    keys: dict[tuple[str, ...], object] = {}
+    chances: dict[object, float] = defaultdict(float)
+    for index in ranked.order:
+        chance = assessment.texts[index]
+        counts = chance >= NEGLIGIBLE
+        if not counts and len(texts) >= nbest:
+            continue
+        spoken = join(ranked.hypotheses.texts[index])
+        key: object = assessment.sounds[index] if pattern is None else written(spoken)
+        key = keys.setdefault(spoken, key)  # subword units can spell one text in several ways
+        texts.setdefault(key, spoken)
+        chances[key] += chance * counts
+    best, *others = texts
+    kept = [best, *sorted(others, key=lambda key: -chances[key])][:nbest]
+    return tuple(
+        Alternative(" ".join(texts[k]), written(texts[k]), _chance(min(chances[k], chances[best])))
+        for k in kept
     )
 
 
