@@ -19,8 +19,8 @@ from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.studies.orthography import measures
 from kernelasr.studies.orthography.amounts import first_seconds, hold_out
-from kernelasr.studies.orthography.report import paper_checks
-from kernelasr.studies.orthography.study import study_orthography
+from kernelasr.studies.orthography.report import paper_checks, study_report
+from kernelasr.studies.orthography.study import SETTINGS, Outcome, study_orthography
 from kernelasr.studies.orthography.systems import Word, WritingSystem, romanize
 
 RATE = 8000
@@ -83,6 +83,24 @@ def test_correlations_leave_out_what_is_not_finite():
     found = measures.correlations(rows, ["x", "y", "flat", "absent"])
     assert found["x", "y"] == pytest.approx((0.8, 0.2))  # with four points, p is 1 - |r|
     assert np.isnan([found["x", "flat"], found["x", "absent"]]).all()
+
+
+def test_the_report_correlates_what_every_system_has(tmp_path):
+    rows = [
+        {"system": name, "training_seconds": 60, "cer": cer, "ceps": ceps, "graphemes": graphemes}
+        for name, cer, ceps, graphemes in [
+            ("a", 0.1, 1.0, 10),
+            ("$b^$", 0.2, 2.0, 30),
+            ("<c>", 0.3, 3.0, 20),
+            ("_d", 0.4, math.inf, 40),
+        ]
+    ]
+    study_report(Outcome([], rows, rows, SETTINGS, "files")).write(tmp_path)
+    results = json.loads((tmp_path / "results.json").read_bytes())
+    assert results["systems"][3]["ceps"] is None
+    assert results["correlation_matrix"][0]["graphemes"] == "+0.80 (0.2)"
+    assert [each["r"] for each in results["correlations"]] == pytest.approx([1, 0.8, 0.5])
+    assert (tmp_path / "correlations.png").exists()
 
 
 def test_romanization_keeps_the_sounds():
@@ -153,12 +171,15 @@ def test_the_share_outside_skips_padding():
 
 
 @needs("espeakng_loader")
-def test_one_language_in_two_scripts(russian, run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("most_graphemes", [14, 13], ids=["by spelling", "Cyrillic by lexicon"])
+def test_one_language_in_two_scripts(most_graphemes, russian, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("kernelasr.studies.orthography.study.MAX_GRAPHEMES", most_graphemes)
     monkeypatch.setattr("kernelasr.studies.extras.find_spec", lambda package: None)
     options = "--voice=ru", "--romanize=Russian", "--seconds=24", f"--out={tmp_path}", "-j1"
-    status, _, messages = run("study", "orthography", f"Russian={russian}", *options)
+    status, text, messages = run("study", "orthography", f"Russian={russian}", *options)
     assert status == 0, messages
     assert "pip install 'kernelasr[torch]'" in messages
+    assert ("too many graphemes" in text) == (most_graphemes == 13)
     cyrillic, latin = json.loads((tmp_path / "results.json").read_bytes())["systems"]
     assert cyrillic["graphemes"] == len(set("".join(RUSSIAN)))
     assert latin["graphemes"] == len(set("shum iula mat dacha son ukho") - {" "})
@@ -191,7 +212,7 @@ def test_mistakes_get_one_line(russian, run, tmp_path):
         assert cause in messages.splitlines()[-1]
     with pytest.raises(InputError, match="Mute has no transcripts"):
         study_orthography([WritingSystem("Mute", utterances(None))])
-    with pytest.raises(InputError, match=r"Hanzi has 500 graphemes.* transliterate"):
+    with pytest.raises(InputError, match=r"Hanzi has 500 graphemes.* --lexicon"):
         study_orthography(
             [WritingSystem("Hanzi", utterances(*map(chr, range(0x4E00, 0x4E00 + 500))))]
         )

@@ -112,6 +112,7 @@ def test_czech_syllables_are_those_that_its_author_marked(name, formats):
         ("b V t n= | a M n J i", "CV CV V VC CV"),
         ("sil | S EH1 V AH0 N | sp | EH1 K S T R AH0", "CV CVC VC CCCV"),
         ("s eh1 v ah0 n | y uw1", "CV CVC CV"),
+        ("D @ | S O", "CV CV"),
         ("V I T A", "CV CV"),  # capitals are letters
         ("<c> <h> <i> <a> <v> <e>", "CV CV"),
     ],

@@ -67,6 +67,13 @@ def study_report(outcome: Outcome) -> Report:
         f"-ln(1 - CER) x characters / seconds. Seconds are those of {counted}"
         + ("." if outcome.seconds_of == "files" else ", which is model-labelled."),
     )
+    if by_lexicon := [p.system.name for p in outcome.portions if p.by_lexicon]:
+        report.note(
+            "These have too many graphemes to learn the sound of each, so their recognizer takes "
+            "pronunciations from the lexicon and writes only the words of its training: "
+            f"{'; '.join(by_lexicon)}.",
+            important=True,
+        )
     report.table(
         "complexity",
         "Complexity of the training text",

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 SETTINGS = Settings(
     machine=MachineSettings(kind="none"), language=LanguageSettings("character", graphemes=True)
 )
-SHARES = (0.125, 0.25, 0.5, 1.0)  # of the training speech, for the learning curves
+SHARES = (0.25, 0.5, 1.0)  # of the training speech, for the learning curves
 LEAST_SECONDS, USUAL_MOST_SECONDS = 20.0, 1800.0  # of training speech in one language
 MAX_GRAPHEMES = 120  # each is a phone, and the table of triphones grows with their cube
 N_SPELLERS = 3  # networks from different random starts
@@ -45,6 +45,7 @@ class Portion:
     train: list[Utterance]
     test: list[Utterance]
     seconds: Mapping[str, float]  # by ID
+    by_lexicon: bool  # its graphemes are too many to stand for sounds
 
     def total(self, utterances: Sequence[Utterance]) -> float:
         return sum(self.seconds[utterance.id] for utterance in utterances)
@@ -99,10 +100,11 @@ def _divide(system: WritingSystem, seconds_of: str) -> Portion:
         raise InputError(f"{system.name} has no transcripts: `kernelasr check` shows what is read")
     written = [system.written(utterance) for utterance in system.utterances]
     spellings = Lexicon.for_transcripts((u.text or "" for u in written), built_in=False)
-    if len(spellings.phones) > MAX_GRAPHEMES:
+    by_lexicon = len(spellings.phones) > MAX_GRAPHEMES
+    if by_lexicon and system.lexicon is None:
         raise InputError(
-            f"{system.name} has {len(spellings.phones)} graphemes, and the recognizer takes "
-            f"{MAX_GRAPHEMES}: transliterate it, or give another recognizer's output to `score`"
+            f"{system.name} has {len(spellings.phones)} graphemes, and the recognizer learns the "
+            f"sounds of at most {MAX_GRAPHEMES}: give a --lexicon, and put spaces between words"
         )
     faults = check_utterances(written, spellings)
     kept = {utterance.id for utterance in usable(written, faults)}
@@ -115,7 +117,7 @@ def _divide(system: WritingSystem, seconds_of: str) -> Portion:
         return utterance.seconds() if seconds_of == "files" else speech_seconds(utterance.audio())
 
     seconds = dict(zip((u.id for u in utterances), each(measure, utterances), strict=True))
-    portion = Portion(system, *hold_out(utterances), seconds)
+    portion = Portion(system, *hold_out(utterances), seconds, by_lexicon)
     if not portion.total(portion.test):
         raise InputError(f"{system.name} has too few different sentences to test on some")
     return portion
@@ -147,7 +149,11 @@ def _recognize(
     portion: Portion, known: Sequence[Utterance], settings: Settings, jobs: int | None
 ) -> Row:
     written, tested = ([*map(portion.system.written, part)] for part in (known, portion.test))
-    recognizer = train(written, settings=settings, jobs=jobs)
+    lexicon = None
+    if portion.by_lexicon:
+        lexicon = portion.system.lexicon_of(known)
+        settings = replace(settings, language=LanguageSettings("word"))
+    recognizer = train(written, lexicon=lexicon, settings=settings, jobs=jobs)
     heard = {}
     for result in recognizer.transcribe_all(tested, jobs=jobs):
         if isinstance(result, Failure):  # counted as deletions, it would pass for a hard script

@@ -1,7 +1,8 @@
 """A writing system is a corpus and the way that its words are spelled."""
 
 import unicodedata
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class WritingSystem:
-    """`lexicon` serves only the measures of complexity: the recognizer learns from spelling."""
+    """`lexicon` pronounces the words as the corpus has them, before `respell`."""
 
     name: str
     utterances: list[Utterance]
@@ -40,6 +41,13 @@ class WritingSystem:
     def written(self, utterance: Utterance) -> Utterance:
         """A copy with its transcript as the recognizer should write it."""
         return replace(utterance, text=" ".join(word.spelling for word in self.words(utterance)))
+
+    def lexicon_of(self, utterances: Iterable[Utterance]) -> Lexicon:
+        """Only the words of these utterances, as `written` spells them."""
+        variants = defaultdict(list)
+        for word in sorted({word for utterance in utterances for word in self.words(utterance)}):
+            variants[word.spelling].append(word.phones)
+        return Lexicon({spelling: tuple(own) for spelling, own in variants.items()})
 
     def romanized(self, name: str) -> "WritingSystem":
         """The same Russian speech and pronunciations, in Latin letters."""

@@ -30,7 +30,8 @@ def _is_sampa(labels: Sequence[str]) -> bool:
         2 * sum(english.arpabet(label) is None for label in labels) < len(labels)
     )
     has_plain_vowel = not set("aeiou").isdisjoint(labels)  # ARPAbet's vowels have two letters
-    return text.isascii() and text != text.upper() and (has_plain_vowel or not is_arpabet)
+    is_all_capitals = bool(re.fullmatch(r"[A-Z0-2]*", text))  # letters, or ARPAbet
+    return text.isascii() and not is_all_capitals and (has_plain_vowel or not is_arpabet)
 
 
 def _from_sampa(label: str) -> str:
