@@ -56,8 +56,9 @@ def log_odds(chances: Floats) -> Floats:
 @lru_cache(maxsize=16)
 def word_sounds(vocabulary: Vocabulary) -> Ints:
     """A number for each word, which words that sound the same share."""
-    numbers: dict[frozenset[tuple[int, ...]], int] = {}
-    ways = (frozenset(vocabulary.pronunciations[way] for way in own) for own in vocabulary.variants)
+    numbers: dict[frozenset[object], int] = {}
+    spoken = list(zip(vocabulary.pronunciations, vocabulary.edges, strict=True))
+    ways = (frozenset(spoken[way] for way in own) for own in vocabulary.variants)
     return np.array([numbers.setdefault(sound, len(numbers)) for sound in ways])
 
 

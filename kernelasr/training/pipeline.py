@@ -22,6 +22,7 @@ from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training.batches import Batch, sample, write_batches
 from kernelasr.training.bootstrap import Bootstrap
 from kernelasr.training.rankers import fit_rankers
+from kernelasr.training.segmental import train_segmental
 from kernelasr.training.settings import FrontEndSettings, Settings
 from kernelasr.training.sources import Sources
 from kernelasr.training.units import NGRAM_ORDERS, in_units
@@ -73,7 +74,7 @@ def train_models(
     begin: Callable[[str], None],
     is_held_out: Callable[[Utterance], bool] | None = None,
 ) -> Iterator[Model]:
-    """A model for each variant. They share one HMM, so only `segments` and `machine` may differ.
+    """A model for each variant. They share one HMM, so only their machines may differ.
 
     Weights must be fitted on speech that the models have not heard. So a rehearsal trains
     without some speakers and fits the weights on those, and then all the speech is used.
@@ -81,7 +82,7 @@ def train_models(
     """
     settings = variants[0]
     begin("checking the corpus")
-    lexicon, utterances = in_units(utterances, lexicon, ngram, settings.language)
+    lexicon, utterances = in_units(utterances, lexicon, ngram, settings)
     order = settings.ngram_order or NGRAM_ORDERS[settings.language.unit]
     faults = check_utterances(utterances, lexicon)
     utterances = usable(utterances, faults)
@@ -122,7 +123,10 @@ def train_models(
             begin("kernel machines")
             provenance = {"settings": asdict(variant), "data": data}
             model = sources.train(final, bootstrap.items)
-            yield replace(model, rankers=rankers, provenance=provenance)
+            model = replace(model, rankers=rankers, provenance=provenance)
+            if variant.segmental:
+                model = train_segmental(model, known, held_out, early.ngram, variant)
+            yield model
 
 
 def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:

@@ -10,7 +10,8 @@ from kernelasr.language.g2p import guess_missing
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
 from kernelasr.language.subwords import Speller, learn_units
-from kernelasr.training.settings import LanguageSettings
+from kernelasr.recognizer.soundness import MAX_PHONES
+from kernelasr.training.settings import LanguageSettings, Settings
 
 log = logging.getLogger(__name__)
 
@@ -21,22 +22,34 @@ def in_units(
     utterances: Sequence[Utterance],
     lexicon: Lexicon | None,
     ngram: NGram | None,
-    settings: LanguageSettings,
+    settings: Settings,
 ) -> tuple[Lexicon, Sequence[Utterance]]:
     """The lexicon to train with, and the utterances with transcripts in its units."""
     texts = [utterance.text for utterance in utterances if utterance.text]
-    if settings.unit == "word":
-        return _words(texts, lexicon, settings), utterances
-    if lexicon is not None or ngram is not None or settings.guess_pronunciations:
+    language = settings.language
+    if language.unit == "word":
+        return _checked(_words(texts, lexicon, language)), utterances
+    if settings.segmental:
+        raise InputError("the segmental decoder needs language.unit=word")
+    if lexicon is not None or ngram is not None or language.guess_pronunciations:
         raise InputError(
-            f"language.unit={settings.unit} spells words and estimates its own n-gram, "
+            f"language.unit={language.unit} spells words and estimates its own n-gram, "
             "so it takes no lexicon, language model or guessed pronunciations"
         )
-    speller = Speller(learn_units(texts, settings.merges if settings.unit == "bpe" else 0))
-    return speller.lexicon, [
+    speller = Speller(learn_units(texts, language.merges if language.unit == "bpe" else 0))
+    return _checked(speller.lexicon), [
         replace(utterance, text=utterance.text and " ".join(speller.split(utterance.text)))
         for utterance in utterances
     ]
+
+
+def _checked(lexicon: Lexicon) -> Lexicon:
+    if len(lexicon.phones) >= MAX_PHONES:  # silence is one more
+        raise InputError(
+            f"there are {len(lexicon.phones)} phones or spelled characters, and the limit is "
+            f"{MAX_PHONES - 1}: give a lexicon with fewer phones, or transliterate the text"
+        )
+    return lexicon
 
 
 def _words(texts: Sequence[str], lexicon: Lexicon | None, settings: LanguageSettings) -> Lexicon:

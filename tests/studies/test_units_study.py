@@ -106,6 +106,8 @@ def test_a_missing_word_is_an_error_unless_guesses_are_asked_for(corpus, caplog)
         ("language.unit=character", {"lm": NGram.flat(WORDS)}, "language model"),
         ("language.graphemes=true", {"lexicon": lexicon_of(WORDS)}, "takes no lexicon"),
         ("language.guess_pronunciations=true", {}, "needs a lexicon"),
+        (["language.unit=bpe", "segmental=true"], {}, "segmental decoder needs"),
+        ([], {"lexicon": lexicon_of(map(chr, range(0x4E00, 0x5000)))}, "512 phones"),
     ],
 )
 def test_settings_that_contradict_the_inputs_are_refused(corpus, setting, given, message):
