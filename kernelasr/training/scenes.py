@@ -12,11 +12,13 @@ from kernelasr.frontend.channel import band_pass
 
 Labelled = tuple[Floats, Bools]  # samples at RATE, and whether each STEP of them is speech
 
-SNR_DB = (0.0, 30.0)
-NOISELESS, TELEPHONE, ECHOING, TRIMMED, RECORDED = 0.15, 0.3, 0.25, 0.15, 0.5  # shares of scenes
+SNR_DB = (0.0, 35.0)
+NOISELESS, TELEPHONE, ECHOING, TRIMMED, RECORDED = 0.22, 0.3, 0.25, 0.35, 0.5  # shares of scenes
 SPEED = 0.15  # speech is played faster or slower by up to this share
-LONGEST_PAUSES = (0.05, 1.0, 3.0, 6.0)  # seconds; a scene takes one
-MAX_UTTERANCES = 3
+LONGEST_PAUSES = (0.05, 1.0, 2.0, 5.0)  # seconds; a scene takes one
+MAX_UTTERANCES, MAX_WORDS = 3, 8
+WORD_FRAMES = (18, 55)
+LOUDNESS = 0.6  # nats of amplitude by which utterances in a scene differ
 
 
 def scene(
@@ -24,8 +26,9 @@ def scene(
 ) -> Labelled:
     """A few utterances with pauses between them, in one room and noise, over one channel."""
     longest, trimmed = rng.choice(LONGEST_PAUSES), rng.random() < TRIMMED
+    most = MAX_WORDS if trimmed else MAX_UTTERANCES
     parts = [_pause(rng.uniform(0, longest))]
-    for index in rng.integers(len(speech), size=rng.integers(MAX_UTTERANCES) + 1):
+    for index in rng.integers(len(speech), size=rng.integers(most) + 1):
         utterance = _trim(speech[index], rng) if trimmed else speech[index]
         parts += [_vary(utterance, rng), _pause(rng.uniform(0, longest))]
     samples, labels = map(np.concatenate, zip(*parts, strict=True))
@@ -121,14 +124,18 @@ def _vary(utterance: Labelled, rng: np.random.Generator) -> Labelled:
     n_frames = max(1, round(len(labels) * (1 + rng.uniform(-SPEED, SPEED))))
     samples = np.resize(soxr.resample(samples, len(labels), n_frames, "LQ"), n_frames * STEP)
     frames = np.arange(n_frames) * len(labels) // n_frames
-    return _unit(samples) * np.exp(rng.normal(0, 0.4)), labels[frames]
+    return _unit(samples) * np.exp(rng.normal(0, LOUDNESS)), labels[frames]
 
 
 def _trim(utterance: Labelled, rng: np.random.Generator) -> Labelled:
-    """One stretch of speech with no silence round it, as an editor or a noise gate leaves it."""
+    """About one word with no silence round it, as an editor or a noise gate leaves it."""
     samples, labels = utterance
     stretches = np.flatnonzero(np.diff(labels, prepend=False, append=False)).reshape(-1, 2)
     start, end = rng.choice(stretches)
+    shortest, longest = WORD_FRAMES
+    if end - start > longest:
+        energies = samples.reshape(-1, STEP).var(axis=1)
+        end = start + shortest + energies[start + shortest : start + longest].argmin()
     return samples[start * STEP : end * STEP], labels[start:end]
 
 

@@ -83,3 +83,10 @@ def test_memory_stays_constant(phrase):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held[20:]) < max(held[6:15]) + 100_000
+
+
+def test_trimmed_words_in_digital_silence_are_found(data):
+    words = [read_audio(path) for path in sorted(data.glob("fsdd/recordings/*_7.wav"))]
+    splitter = Splitter(8_000)
+    pieces = splitter.feed(np.concatenate([np.pad(word.samples, 6_000) for word in words]))
+    assert 56 <= len(pieces + splitter.finish()) <= len(words) == 60
