@@ -1,5 +1,7 @@
 """The `kernelasr` program, and how any of its commands starts and ends."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -35,11 +37,17 @@ BLAS_THREADS = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 CLOSED_PIPE_STATUS = 141  # as if ended by SIGPIPE
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Searching the loaded modules for garbage, as they load and at exit, slows a short run.
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+    arguments = list(arguments) or ["--help"]
     app = new_app()
     app.callback()(_program)
     # Loading only the command that was asked for shortens every start.
