@@ -27,6 +27,9 @@ def train(
     machine: Annotated[
         str | None, Option(metavar="KIND", help="softmax (the default), svm, rvm or none.")
     ] = None,
+    decoder: Annotated[
+        str, Option(metavar="NAME", help="segmental also trains the decoder that needs no HMM.")
+    ] = "hybrid",
     overrides: Overrides = None,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
@@ -49,6 +52,7 @@ def train(
             lexicon=lexicon,
             lm=lm,
             machine=machine,
+            decoder=decoder.lower(),
             settings=overrides,
             jobs=jobs,
             progress=begin,

@@ -32,7 +32,9 @@ def transcribe(
     words: ExtraWords = None,
     words_file: ExtraWordsFile = None,
     nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
-    decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
+    decoder: Annotated[
+        str, Option(metavar="NAME", help="hybrid, hmm, segmental or joined.")
+    ] = "hybrid",
     form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
     lists: Annotated[
         Path | None, Option(metavar="FILE", help="Write the N-best lists, with every score.")

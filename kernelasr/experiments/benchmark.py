@@ -22,6 +22,7 @@ ROWS: dict[str, tuple[str, dict[str, Any], str]] = {
     "svm": ("svm", {}, "its lists rescored by support vector machines"),
     "rvm": ("rvm", {}, "its lists rescored by relevance vector machines"),
     "softmax": ("softmax", {}, "the default hybrid, with kernel models of frames and segments"),
+    "segmental": ("none", {"decoder": "segmental"}, "softmax machines that search with no HMM"),
     "ngram": ("softmax", {"trained_ngram": True}, "softmax with a trigram of the training text"),
 }
 N_CONFUSIONS = 10
@@ -37,7 +38,11 @@ def choose_systems(names: str | Iterable[str], settings: Settings) -> list[Syste
     if settings.machine.kind != Settings().machine.kind:
         raise InputError("each row sets machine.kind itself: choose the machines with --rows")
     return [
-        System(name, with_overrides(settings, [f"machine.kind={kind}"]), **how)
+        System(
+            name,
+            with_overrides(settings, [f"machine.kind={kind}", f"segmental={name == 'segmental'}"]),
+            **how,
+        )
         for name, (kind, how, _) in ROWS.items()
         if name in chosen
     ]

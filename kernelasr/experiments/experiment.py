@@ -98,7 +98,10 @@ class Experiment:
         for key, system in zip(keys, systems, strict=True):
             if self.stages.load(key) is None:
                 hmm = replace(
-                    system.settings, segments=SegmentSettings(), machine=MachineSettings()
+                    system.settings,
+                    segments=SegmentSettings(),
+                    machine=MachineSettings(),
+                    segmental=False,
                 )
                 families[system.share, hmm].setdefault(key, system)
         for (share, _), family in families.items():

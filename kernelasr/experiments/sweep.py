@@ -57,6 +57,11 @@ AXES: dict[str, tuple[str, str, tuple[str, ...]]] = {
             "machine.frame_centres=256 machine.segment_centres=128",
         ),
     ),
+    "segmental": (
+        "Segmental decoder",
+        "machine.kind=none segmental=true",
+        ("", "machine.frame_centres=128 machine.segment_centres=64"),
+    ),
 }
 Sweep = dict[str, list[System]]  # by the axis's title
 SHOWN = ("system", "wer", "interval", "errors", "p_value", "vectors_per_class", "parameters")
@@ -135,7 +140,7 @@ def _system(settings: Settings, changes: Sequence[str]) -> System:
             system = replace(system, share=_share(value))
         else:
             system = replace(system, settings=with_overrides(system.settings, [change]))
-    return system
+    return replace(system, decoder="segmental") if system.settings.segmental else system
 
 
 def _share(text: str) -> float:

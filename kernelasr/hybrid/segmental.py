@@ -58,7 +58,7 @@ class Scorer:
         edges = np.append(np.arange(0, len(frames), TICK), len(frames))
         return Scores(edges, frames, self._phones(heard, edges), partial(self._words, heard))
 
-    def duration_column(self, hypotheses: Hypotheses) -> Floats:
+    def durations_of(self, hypotheses: Hypotheses) -> Floats:
         phones = hypotheses.phones
         scores = self.durations[(phones.end - phones.start - 1) // TICK, phones.label]
         return np.bincount(phones.owner, scores, len(hypotheses))

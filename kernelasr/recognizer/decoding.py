@@ -1,19 +1,20 @@
 """From log mel energies to ranked hypotheses: adapt, search, rescore."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from kernelasr.arrays import Floats
 from kernelasr.frontend.mfcc import differences, project
 from kernelasr.frontend.speech import Speech
-from kernelasr.hmm.mixtures import Shares
-from kernelasr.hmm.transforms import apply_affine
-from kernelasr.hybrid.evidence import Heard, Panel
+from kernelasr.hmm.mixtures import Mixtures, Shares
+from kernelasr.hybrid.evidence import Columns, Heard, Panel
+from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.hybrid.weights import total
 from kernelasr.language.pattern import Pattern
-from kernelasr.recognizer.acoustics import ALIGNMENT_BEAM, speaker_transform
+from kernelasr.recognizer.acoustics import ALIGNMENT_BEAM, crossed_transforms, speaker_transform, transformed
 from kernelasr.recognizer.model import Model
 from kernelasr.search.graph import Graph, transcript_graph, word_loop
 from kernelasr.search.hypotheses import Hypotheses
@@ -22,14 +23,19 @@ from kernelasr.search.vocabulary import Vocabulary
 
 LIST_LENGTH = 50
 LANGUAGE_WEIGHT = 14.0  # in the search, against a frame's log likelihood
-FRAME_WEIGHTS = {"hmm": 0.4, "frames": 1.3}  # in the search, where a model has both
-ROUGH_BEAM = Beam(width=110.0, max_active=300)  # enough to tell the states of a speaker's frames
+FRAME_WEIGHTS = {"hmm": 0.5, "frames": 1.0}  # in the search, where a model has both
+LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
+# A search that only has to tell which states a speaker's frames are in scores every other frame.
+# Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.
+ROUGH_STRIDE, ROUGH_LANGUAGE_WEIGHT, ROUGH_BEAM = 2, 7.0, Beam(width=70.0, max_active=300)
 BEAM = Beam(width=150.0, margin=120.0, max_active=1200)  # only many words fill it
 PATTERN_WIDENING = 2.0  # under a pattern, the path that leads now may never be able to end
 
 
 class Decoder:
     """One model made ready for one pattern. It changes no state, so threads can share it."""
+
+    rescorer: Callable[[Sequence[str]], float] | None = None  # replaces the n-gram's scores
 
     def __init__(self, model: Model, name: str = "hybrid", pattern: Pattern | None = None) -> None:
         self.model, self.name = model, name
@@ -52,23 +58,20 @@ class Decoder:
         """Score each utterance's frames, after adapting to the speaker if they share one."""
         acoustics = self.model.acoustics
         cepstra = acoustics.front_end.cepstra(log_mel)
-        features, transform = acoustics.projected(cepstra), None
-        if log_mel.one_speaker and acoustics.adapted is not None:
-            transform = speaker_transform(acoustics.adapted, features.frames, self._guess(features))
-            features = features.with_frames(apply_affine(features.frames, transform))
+        features, mixtures = acoustics.projected(cepstra), acoustics.mixtures
+        enough = log_mel.one_speaker and len(features.frames) >= LEAST_SPEAKER_FRAMES
+        if enough and acoustics.adapted is not None:
+            features, mixtures = self._adapt(features, acoustics.adapted), acoustics.adapted
+        adapted = mixtures is acoustics.adapted or acoustics.voice is not None
         views = {"adapted": features.utterances}
         if any(judge.view == "mfcc" for judge in self.panel.judges):
             views["mfcc"] = project(cepstra, differences(cepstra.frames.shape[1])).utterances
-        mixtures = acoustics.mixtures_for(transform)
         for index, frames in enumerate(views["adapted"]):
-            scores = {"hmm": mixtures.log_likelihoods(frames)}
-            if self.frames is not None:
-                scores["frames"] = self.frames.log_ratios(frames)
             own = {name: view[index] for name, view in views.items()}
-            yield Heard(own, scores, adapted=transform is not None or acoustics.voice is not None)
+            yield Heard(own, _scores(frames, mixtures, self.frames), adapted)
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
-        return self.searcher.best(_search_scores(heard), n, self.beam)
+        return self.searcher.best(_combined(heard.scores), n, self.beam)
 
     def align(self, heard: Heard, words: Sequence[str], graph: Graph | None = None) -> Hypotheses:
         """The one best path through `words`, or none if the audio is too short for them."""
@@ -76,25 +79,46 @@ class Decoder:
         graph = graph or transcript_graph(self.vocabulary, numbers)
         states = self.model.acoustics.tree.tied[graph.triphones].ravel()
         search = Search(self.vocabulary, graph, states, self.searcher.language, None, 1.0)
-        return search.best(_search_scores(heard), 1, ALIGNMENT_BEAM)
+        return search.best(_combined(heard.scores), 1, ALIGNMENT_BEAM)
 
     def rank(self, heard: Heard, hypotheses: Hypotheses) -> Ranked:
-        columns = self.panel.columns(heard, hypotheses)
+        if self.rescorer is not None:
+            scores = np.array([self.rescorer(text) for text in hypotheses.texts])
+            hypotheses = replace(hypotheses, language=scores)
+        columns = self.columns(heard, hypotheses)
         weights = self.model.rankers[self.name].weights
         return Ranked(heard, hypotheses, columns, total(columns, weights))
 
-    def _guess(self, features: Speech) -> Shares:
-        """The states of a quick search with the unadapted model; silence where it finds no path."""
+    def columns(self, heard: Heard, hypotheses: Hypotheses) -> Columns:
+        return self.panel.columns(heard, hypotheses)
+
+    def _adapt(self, features: Speech, mixtures: Mixtures) -> Speech:
+        """Two rounds of guessing the states and fitting fMLLR to the guess."""
+        states = self._guess(features, self.model.acoustics.mixtures, None)
+        roughly = transformed(features, speaker_transform(mixtures, features.frames, states))
+        states = self._guess(roughly, mixtures, self.frames)
+        return transformed(features, crossed_transforms(mixtures, features, states))
+
+    def _guess(self, features: Speech, mixtures: Mixtures, model: FrameModel | None) -> Shares:
+        """The states of a quick search; silence where it finds no path."""
         states = np.zeros(len(features.frames), np.int32)
+        searcher = replace(self.searcher, weight=ROUGH_LANGUAGE_WEIGHT)
         for frames, start in zip(features.utterances, features.bounds, strict=False):
-            scores = self.model.acoustics.mixtures.log_likelihoods(frames)
-            for path in self.searcher.best(scores, 1, ROUGH_BEAM).states:
+            scores = _combined(_scores(frames, mixtures, model, ROUGH_STRIDE))
+            scores = scores.repeat(ROUGH_STRIDE, axis=0)[: len(frames)]
+            for path in searcher.best(scores, 1, ROUGH_BEAM).states:
                 states[start : start + len(path)] = path
         return Shares.of_path(states)
 
 
-def _search_scores(heard: Heard) -> Floats:
-    if len(heard.scores) == 1:
-        return heard.scores["hmm"]
-    hmm, frames = (FRAME_WEIGHTS[name] * heard.scores[name] for name in ("hmm", "frames"))
-    return hmm + frames
+def _scores(
+    frames: Floats, mixtures: Mixtures, model: FrameModel | None, stride: int = 1
+) -> dict[str, Floats]:
+    scores = {"hmm": mixtures.log_likelihoods(frames[::stride])}
+    return scores if model is None else scores | {"frames": model.log_ratios(frames, stride)}
+
+
+def _combined(scores: Mapping[str, Floats]) -> Floats:
+    if len(scores) == 1:
+        return scores["hmm"]
+    return FRAME_WEIGHTS["hmm"] * scores["hmm"] + FRAME_WEIGHTS["frames"] * scores["frames"]

@@ -15,7 +15,8 @@ def describe(model: Model) -> dict[str, Any]:
     """As JSON. `vectors_per_class` is None for a model with no segment classifier."""
     acoustics = model.acoustics
     parts = {field.name: count_parameters(getattr(model, field.name)) for field in fields(model)}
-    counts = [count for judge in model.judges for count in judge.machine.n_vectors]
+    judges = model.judges or (model.segmental.judges if model.segmental else ())
+    counts = [count for judge in judges for count in judge.machine.n_vectors]
     return {
         "format_version": FORMAT_VERSION,
         "parameters": sum(parts.values()),

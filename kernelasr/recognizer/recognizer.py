@@ -8,14 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio, read_audio, read_blocks
 from kernelasr.hybrid.confidence import assess
-from kernelasr.hybrid.evidence import Heard
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.language.kenlm_model import KenLM
 from kernelasr.language.ngram import NGram, read_language_model
@@ -26,9 +24,9 @@ from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
 from kernelasr.recognizer.info import describe
 from kernelasr.recognizer.listening import Hearing, Result, Sound, listen, whole_if_short
 from kernelasr.recognizer.model import Model
+from kernelasr.recognizer.segmental import DECODERS
 from kernelasr.recognizer.storage import load_model, save_model
 from kernelasr.recognizer.transcript import Failure, Transcript, write_up
-from kernelasr.search.hypotheses import Hypotheses
 from kernelasr.search.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -177,6 +175,8 @@ class Recognizer:
 
     def decoders(self, name: str = "hybrid", pattern: PatternLike = None) -> list[Decoder]:
         """A decoder for each of `models`."""
+        if name in DECODERS and self.model.segmental is None:
+            raise InputError(f"the {name} decoder needs a model from `train --decoder segmental`")
         if name not in self.model.rankers:
             choices = ", ".join(sorted(self.model.rankers))
             raise InputError(f"this model has no decoder {name!r}: choose from {choices}")
@@ -186,23 +186,13 @@ class Recognizer:
     def _make_decoder(self, index: int, name: str, pattern: Pattern | None) -> Decoder:
         if pattern is not None and has_units(self.model.lexicon.words):
             raise InputError("a pattern needs a model that was trained with language.unit=word")
-        if self.rescorer is None:
-            return Decoder(self.models[index], name, pattern)
-        return _RescoringDecoder(self.models[index], name, pattern, self.rescorer)
+        decoder = DECODERS.get(name, Decoder)(self.models[index], name, pattern)
+        decoder.rescorer = None if self.rescorer is None else self.rescorer.score
+        return decoder
 
     def _changed(self, change: Callable[[Model], Model], rescorer: KenLM | None) -> "Recognizer":
         model, *telephone = map(change, self.models)
         return Recognizer(model, next(iter(telephone), None), rescorer)
-
-
-class _RescoringDecoder(Decoder):
-    def __init__(self, model: Model, name: str, pattern: Pattern | None, rescorer: KenLM) -> None:
-        super().__init__(model, name, pattern)
-        self.rescorer = rescorer
-
-    def rank(self, heard: Heard, hypotheses: Hypotheses) -> Ranked:
-        scores = np.array([self.rescorer.score(text) for text in hypotheses.texts])
-        return super().rank(heard, replace(hypotheses, language=scores))
 
 
 def transcribe_hearing(

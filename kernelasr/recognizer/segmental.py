@@ -9,10 +9,8 @@ from kernelasr.arrays import Floats
 from kernelasr.frontend.augment import warp_matrix
 from kernelasr.frontend.mfcc import is_loud
 from kernelasr.frontend.speech import Speech
-from kernelasr.hybrid.evidence import Heard
-from kernelasr.hybrid.ranking import Ranked
+from kernelasr.hybrid.evidence import Columns, Heard
 from kernelasr.hybrid.segmental import Scorer
-from kernelasr.hybrid.weights import total
 from kernelasr.language.grammar import Grammar
 from kernelasr.language.pattern import Pattern
 from kernelasr.recognizer.decoding import LIST_LENGTH, PATTERN_WIDENING, Decoder
@@ -36,10 +34,10 @@ class SegmentalDecoder(Decoder):
 
     def __init__(self, model: Model, name: str = SEGMENTAL, pattern: Pattern | None = None) -> None:
         assert model.segmental is not None
-        self.model, self.name, self.weights = model, name, model.rankers[name].weights
+        self.model, self.name, weights = model, name, model.rankers[name].weights
         self.vocabulary = Vocabulary(model.lexicon, model.acoustics.phones)
         self.segmental = model.segmental
-        self.scorer = Scorer(model.segmental, self.vocabulary, self.weights)
+        self.scorer = Scorer(model.segmental, self.vocabulary, weights)
         self.panel = self.scorer.panel
         self.beam = BEAM if pattern is None else WIDE_BEAM
         self.warps = [warp_matrix(model.acoustics.front_end.centres_hz, warp) for warp in WARPS]
@@ -50,8 +48,8 @@ class SegmentalDecoder(Decoder):
             WordTree.of(self.vocabulary, tied),
             model.ngram.grammar(words),
             None if pattern is None else pattern.grammar(words),
-            self.weights["language"],
-            self.weights["word count"],
+            weights["language"],
+            weights["word count"],
         )
 
     def hear(self, log_mel: Speech) -> Iterator[Heard]:
@@ -74,10 +72,10 @@ class SegmentalDecoder(Decoder):
         only = Grammar.of_sentence([self.vocabulary.number[word] for word in words])
         return replace(self.searcher, pattern=only).best(self.scorer.scores(heard), 1, WIDE_BEAM)
 
-    def rank(self, heard: Heard, hypotheses: Hypotheses) -> Ranked:
-        columns = self.panel.columns(heard, hypotheses)
-        columns["duration"] = self.scorer.duration_column(hypotheses)
-        return Ranked(heard, hypotheses, columns, total(columns, self.weights))
+    def columns(self, heard: Heard, hypotheses: Hypotheses) -> Columns:
+        return super().columns(heard, hypotheses) | {
+            "duration": self.scorer.durations_of(hypotheses)
+        }
 
     def _warped(self, voice: Speech, warp: Floats) -> Speech:
         return self.model.acoustics.features(voice.with_frames(voice.frames @ warp))

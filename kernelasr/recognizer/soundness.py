@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from kernelasr.arrays import Floats
 from kernelasr.frontend.audio import MAX_RATE, MIN_RATE, Audio
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Mixtures
 from kernelasr.hmm.tree import Tree
 from kernelasr.hmm.triphones import POSITIONS, STATES
 from kernelasr.hybrid.judge import Judge
+from kernelasr.hybrid.segmental import Segmental
 from kernelasr.hybrid.units import UNITS
 from kernelasr.language.arpa import MARKS
 from kernelasr.recognizer.model import Model
@@ -53,6 +55,8 @@ def check_model(model: Model) -> None:
         if name in model.rankers:
             weighed = model.rankers[name].weights.keys()
             _require(weighed and weighed <= known, f"the {name} decoder's weights")
+    if model.segmental is not None:
+        _require(_is_segmental(model, model.segmental, features), "the segmental decoder")
 
 
 def _require(condition: object, part: str) -> None:
@@ -85,6 +89,19 @@ def _are_mixtures(mixtures: Mixtures, n_states: int, n_values: int) -> bool:
         and mixtures.means.shape == mixtures.variances.shape == (n_gaussians, n_values)
         and mixtures.weights.min() > 0
         and mixtures.variances.min() > 0
+    )
+
+
+def _is_segmental(model: Model, part: Segmental, features: Floats) -> bool:
+    acoustics, units = model.acoustics, [judge.unit for judge in part.judges]
+    columns = COMMON_COLUMNS - {"hmm"} | {"regions", "duration", *units}
+    return (
+        part.frames.log_ratios(features).shape == (len(features), acoustics.tree.n_states)
+        and part.durations.shape[1:] == (len(acoustics.phones),)
+        and 0 < len(part.durations) <= MAX_CONTEXT
+        and set(units) <= {"phone", "word"}
+        and all(j.view == "adapted" and _is_judge(j, features.shape[1]) for j in part.judges)
+        and model.rankers["segmental"].weights.keys() == columns | {f"{u} prior" for u in units}
     )
 
 

@@ -14,7 +14,7 @@ from kernelasr.language.ngram import NGram
 from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import Decoder
 from kernelasr.recognizer.model import Model, Ranker
-from kernelasr.recognizer.segmental import SEGMENTAL, SegmentalDecoder
+from kernelasr.recognizer.segmental import JOINED, SEGMENTAL, SegmentalDecoder
 from kernelasr.search.hypotheses import Hypotheses, Spans
 from kernelasr.search.segmental import region_codes
 from kernelasr.search.vocabulary import Vocabulary
@@ -29,6 +29,7 @@ from kernelasr.training.sources import WANTED_FRAMES, Sources
 # speakers, on whom the weights are then fitted.
 EARLY_EFFORTS = (0.1, 0.25)
 LONGEST_QUANTILE = 0.998  # of the phones in training fit the longest segment
+MAX_FRAMES = 80  # in a phone, whatever a bad alignment says
 DURATION_BLUR = 0.2  # the spread of a duration's logarithm
 DURATION_PRIOR = 10  # examples' worth of all phones' durations, added to each phone's own
 
@@ -40,8 +41,8 @@ USUAL_WEIGHTS = {
     "phone count": (0.5, 0.4),
     "phone": USUAL["phone"],
     "word": USUAL["word"],
-    "phone prior": USUAL["prior"],
-    "word prior": USUAL["prior"],
+    "phone prior": USUAL["word prior"],
+    "word prior": USUAL["word prior"],
 }
 
 
@@ -70,7 +71,8 @@ def train_segmental(
     final = rounds.train(items, 1.0)
     weights = final.rankers[SEGMENTAL].weights  # a judge that the rehearsal lacked keeps its usual
     ranker = replace(ranker, weights={k: ranker.weights.get(k, v) for k, v in weights.items()})
-    return replace(model, segmental=final.segmental, rankers={**model.rankers, SEGMENTAL: ranker})
+    rankers = {**model.rankers, SEGMENTAL: ranker, JOINED: model.rankers["hybrid"]}
+    return replace(model, segmental=final.segmental, rankers=rankers)
 
 
 class _Rounds:
@@ -84,7 +86,9 @@ class _Rounds:
         phones = Spans.joined([truth.phones for truth in truths], [1] * len(truths))
         self.durations = duration_table(phones, len(vocabulary.phones))
         segments = replace(settings.segments, units=("phone", "word"), view="adapted")
-        self.sources = Sources(replace(settings, segments=segments), vocabulary)
+        machine = settings.machine
+        machine = replace(machine, kind="softmax") if machine.kind == "none" else machine
+        self.sources = Sources(replace(settings, segments=segments, machine=machine), vocabulary)
         # For settings that give the rescorer no model of frames, which this search cannot lack.
         only_frames = replace(settings, segments=replace(segments, units=()))
         self.spare = Sources(replace(only_frames, machine=MachineSettings()), vocabulary)
@@ -121,7 +125,7 @@ class _Rounds:
 
 def duration_table(phones: Spans, n_phones: int) -> Floats:
     """(longest, n_phones) the log of each phone's smoothed histogram of lengths in ticks."""
-    lengths = (phones.end - phones.start) / TICK
+    lengths = (phones.end - phones.start).clip(max=MAX_FRAMES) / TICK
     ticks = np.arange(1, np.ceil(np.quantile(lengths, LONGEST_QUANTILE)) + 1)
     seen, which = np.unique(lengths, return_inverse=True)
     counts = np.zeros((len(seen), n_phones))
@@ -135,7 +139,9 @@ def duration_table(phones: Spans, n_phones: int) -> Floats:
 def _align(aligner: Decoder, batch: Batch) -> _Item:
     vocabulary, truths, parts = aligner.vocabulary, [], []
     hearings = aligner.hear(batch.log_mel())
-    for heard, words, first in zip(hearings, batch.transcripts, batch.bounds.tolist(), strict=False):
+    for heard, words, first in zip(
+        hearings, batch.transcripts, batch.bounds.tolist(), strict=False
+    ):
         truth = aligner.align(heard, [vocabulary.words[word] for word in words])
         codes = region_codes(vocabulary, truth.words.label, truth.phones, truth.states.shape)
         shares = Shares.of_path(codes.ravel())

@@ -24,7 +24,7 @@ class HmmSettings:
     states: Annotated[int, 0, 20_000] = 0
     """Tied triphone states. 0 follows the amount of speech."""
     gaussians: Annotated[int, 0, 500_000] = 0
-    """Gaussians in all. 0 follows the amount of speech."""
+    """Gaussians in all. 0 lets the evidence decide for each state."""
     dimensions: Annotated[int, 2, 200] = 40
     """Values in a frame after LDA."""
     adapt: bool = True
@@ -35,11 +35,11 @@ class HmmSettings:
 
 @dataclass(frozen=True)
 class SegmentSettings:
-    units: tuple[Literal["phone", "syllable", "word"], ...] = ("phone", "word")
+    units: tuple[Literal["phone", "syllable", "word"], ...] = ("phone", "syllable", "word")
     """The sizes of segment, each with a machine of its own."""
     view: Literal["adapted", "mfcc"] = "adapted"
     """The frames behind the region means: the HMM's own, or MFCCs with differences."""
-    context: Annotated[int, 0, 100] = 4
+    context: Annotated[int, 0, 100] = 8
     """Frames in a further region on each side of a segment."""
     dimensions: Annotated[int, 0, 1000] = 64
     """Values after LDA. 0 only standardises them."""
@@ -89,6 +89,8 @@ class Settings:
     machine: MachineSettings = field(default_factory=MachineSettings)
     language: LanguageSettings = field(default_factory=LanguageSettings)
     augment: Augmentation = field(default_factory=Augmentation)
+    segmental: bool = False
+    """Also train the segmental decoder, which needs no HMM. It takes about three times as long."""
     ngram_order: Annotated[int, 0, 10] = 0
     """Of the n-gram that is estimated when none is given. 0 is 3 for words, and more for units."""
     seed: int = 0
