@@ -9,7 +9,7 @@ from kernelasr.machines._smo import optimise
 from kernelasr.machines.gram import Gram
 
 WHOLE_BYTES = 330e6  # the largest kernel matrix that is held; larger ones are solved in blocks
-BLOCK_ROWS = 6000
+BLOCK_ROWS = 4000
 BLOCK_PROGRESS = 0.1  # a block is solved until its violation is this share of the overall one
 
 

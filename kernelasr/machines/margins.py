@@ -96,16 +96,18 @@ class MarginTrainer:
 
     def _finish(self, signs: Floats, weights: Floats, scores: Floats) -> Margin:
         """Solve on the rows nearest the margin until no other row lies inside it."""
-        steps = 0
+        steps, worst = 0, np.inf
         doubt = np.zeros(len(signs))  # how far each row's score may have moved since it was found
         while True:
             margins = np.where(weights != 0, -np.inf, signs * scores)
             needed = int((margins < 1).sum())
             rows = lowest(margins, needed + min(needed // 2 + LEAST_SPARE, MOST_SPARE))
             dual = Dual(self.gram, rows, signs[rows])
-            found = dual.solve(
-                self.C * self.counts[rows], weights[rows], self.tolerance, self.max_steps - steps
-            )
+            # Precision in blocks is dear, and wasted while rows are still being found.
+            rough = dual.matrix is None and worst > ROUGH_TOLERANCE
+            tolerance = ROUGH_TOLERANCE if rough else self.tolerance
+            costs = self.C * self.counts[rows]
+            found = dual.solve(costs, weights[rows], tolerance, self.max_steps - steps)
             steps += found.steps
             doubt += np.abs(found.scores - scores[rows]).max()
             weights[rows], scores[rows], doubt[rows] = found.weights, found.scores, 0
@@ -113,8 +115,8 @@ class MarginTrainer:
             suspects = np.flatnonzero((doubt > 0) & (signs * scores < 1 + doubt))
             scores[suspects] = self.gram.scores(vectors, weights[vectors], suspects) + found.bias
             doubt[suspects] = 0
-            inside = signs[suspects] * scores[suspects] < 1 - self.tolerance
-            if steps >= self.max_steps or not inside.any():
+            worst = (1 - signs[suspects] * scores[suspects]).max(initial=0)
+            if steps >= self.max_steps or (worst <= self.tolerance and not rough):
                 break
             del dual  # before the next one's matrix is made
         sigmoid = self._sigmoid(dual, found, signs, scores)

@@ -10,6 +10,8 @@ from kernelasr.machines.gram import Gram, Lookup
 from kernelasr.machines.likelihoods import Likelihood
 
 BIAS_ALPHA = 1e-4  # the bias always stays, under a broad prior
+LEAST_CROWD, CROWD_SHARE = 80, 0.3  # of the vectors at the widest prior, before it widens
+WIDENING = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,11 @@ class Problem:
     rng: np.random.Generator
     history: History = field(default_factory=History)
 
-    @property
-    def least_alpha(self) -> float:
-        return (self.gram.novelty / self.likelihood.widest_prior) ** 2
+    def least_alpha(self, alpha: Floats) -> float:
+        """The widest prior allowed next. It widens when the model spends vectors to evade it."""
+        least = alpha[1:].min(initial=(self.gram.novelty / self.likelihood.widest_prior) ** 2)
+        crowded = (alpha[1:] == least).sum() > max(LEAST_CROWD, CROWD_SHARE * len(alpha))
+        return float(least / WIDENING if crowded else least)
 
     def basis(self, vectors: Ints) -> Floats:
         """(1 + M, N): a row of ones, then the vectors' kernel values at the rows."""

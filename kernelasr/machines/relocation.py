@@ -18,7 +18,7 @@ from kernelasr.machines.problem import BIAS_ALPHA, Model
 
 STAGES, STEPS = 3, 15  # the rows are drawn afresh for each stage of quasi-Newton steps
 RATE, LEAST_CHANCE = 200.0, 0.03  # as for the active solver, but kept wider since vectors move far
-SMOOTHING = 1.5  # times the penalty that the RVM's own roughness suggests
+SMOOTHING = 2.5  # times the penalty that the RVM's own roughness suggests
 STIFFNESS = 20.0  # the objective's guessed curvature in a position, over that of the penalty
 JITTER = 1e-6
 

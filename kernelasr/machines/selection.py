@@ -49,7 +49,7 @@ class Linearisation:
         s = np.maximum(length - expressed, length * SCREEN_RESOLUTION * np.finfo(gram.dtype).eps)
         q2 = products[:, 0].astype(np.float64) ** 2
         variance = np.divide(q2 - s, s * s, out=np.zeros_like(s), where=s * s > 0)
-        variance = variance.clip(0, 1 / self.problem.least_alpha)
+        variance = variance.clip(0, 1 / self.problem.least_alpha(self.model.alpha))
         gain = q2 * variance / (1 + s * variance) - np.log1p(s * variance)
         return candidates[np.argsort(-gain, kind="stable")]
 
@@ -71,7 +71,7 @@ class Linearisation:
             table,
             alpha,
             least_sparsity,
-            problem.least_alpha,
+            problem.least_alpha(self.model.alpha),
             problem.sparsity,
             problem.tolerance,
             max_vectors + 1,

@@ -19,9 +19,8 @@ LEAST_REDUCTION = 0.75  # `reduction` stops splitting a pool that keeps more tha
 MAX_CONSTRUCTIVE_ROWS = 20_000  # `auto` chooses the rows of larger problems
 ACTIVE_RATE = 30.0  # a row is sure to be chosen if its surprise is at least one over this
 LEAST_CHANCE = 0.02  # so that no row stands for too many
-FIRST_STAGE_ROWS = 3000
-HASTE = 5  # the early stages only have to find the rows, so their tolerance is this much wider
-STAGE_SHARE, STAGE_ROWS = 0.05, (8_000, 40_000)  # of all rows, and its bounds, in the last stage
+# The most rows in each stage, and how much wider its tolerance is: early ones only find the rows.
+STAGES = (3000, 10), (6000, 10), (30_000, 3)
 FINAL_ROWS = 100_000  # on which the chosen vectors' weights are fitted
 
 Solved = tuple[Model, Problem]
@@ -46,7 +45,7 @@ def full(problem: Problem) -> Solved:
         weights, variance = posterior.mean, posterior.covariance.diagonal()
         determined = 1 - alpha * variance
         with np.errstate(divide="ignore", invalid="ignore"):
-            new = np.maximum(determined / weights**2, problem.least_alpha)
+            new = np.maximum(determined / weights**2, problem.least_alpha(alpha))
         new[0] = BIAS_ALPHA
         keep = (determined > 0) & (new < NEGLIGIBLE * (basis**2 @ posterior.curvature))
         keep[0] = True
@@ -99,11 +98,9 @@ def active(problem: Problem) -> Solved:
     pool, model = np.arange(problem.gram.size), Model()
     bias = problem.likelihood.posterior(problem.basis(pool[:0]), model.alpha, model.weights, False)
     model = replace(model, weights=bias.mean)
-    most = int(np.clip(len(pool) * STAGE_SHARE, *STAGE_ROWS))
-    hasty = replace(problem, tolerance=HASTE * problem.tolerance)
-    for limit in (FIRST_STAGE_ROWS, most // 2):
+    for limit, haste in STAGES:
+        hasty = replace(problem, tolerance=haste * problem.tolerance)
         model = construct(stage(hasty, model, limit), pool, model)
-    model = construct(stage(problem, model, most), pool, model)
     return model, stage(problem, model, FINAL_ROWS)
 
 
