@@ -85,7 +85,7 @@ def _pairs(texts: list[str] | None, form: str) -> list[tuple[str, str]]:
 def _read_strings(path: Path) -> list[str]:
     from kernelasr.corpus.lines import numbered_lines
 
-    strings = []
+    strings: list[str] = []
     for source, line in numbered_lines(path):
         # A spreadsheet may quote a cell, and pad its row with empty ones.
         if not (cell := ONE_CELL.fullmatch(line.strip(",; \t"))):

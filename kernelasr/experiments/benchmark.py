@@ -1,7 +1,7 @@
 """The comparison that a recipe ends with: the HMM and the kernel machines side by side."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -13,39 +13,45 @@ from kernelasr.experiments.plots import plot_errors
 from kernelasr.experiments.report import Column, Report
 from kernelasr.experiments.results import Result, columns
 from kernelasr.recognizer.decoding import LIST_LENGTH
-from kernelasr.training.overrides import with_overrides
+from kernelasr.training.overrides import list_settings, with_overrides
 from kernelasr.training.settings import Settings
 
-# Each row's kind of machine, how it decodes, and what it is.
+# Each row's own settings, how it decodes, and what it is.
 ROWS: dict[str, tuple[str, dict[str, Any], str]] = {
-    "hmm": ("none", {"decoder": "hmm"}, "the first pass alone"),
-    "svm": ("svm", {}, "its lists rescored by support vector machines"),
-    "rvm": ("rvm", {}, "its lists rescored by relevance vector machines"),
-    "softmax": ("softmax", {}, "the default hybrid, with kernel models of frames and segments"),
-    "segmental": ("none", {"decoder": "segmental"}, "softmax machines that search with no HMM"),
-    "ngram": ("softmax", {"trained_ngram": True}, "softmax with a trigram of the training text"),
+    "hmm": ("machine.kind=none", {"decoder": "hmm"}, "the first pass alone"),
+    "svm": ("machine.kind=svm", {}, "its lists rescored by support vector machines"),
+    "rvm": ("machine.kind=rvm", {}, "its lists rescored by relevance vector machines"),
+    "softmax": ("", {}, "the default hybrid, with kernel models of frames and segments"),
+    "ngram": ("", {"trained_ngram": True}, "softmax with a trigram of the training transcripts"),
+    "segmental": (
+        "machine.kind=none segmental=true",
+        {"decoder": "segmental"},
+        "kernel machines alone, with no HMM in decoding and none of its Gaussians counted",
+    ),
 }
 N_CONFUSIONS = 10
 COST_KEYS = ("vectors_per_class", "parameters", "train_seconds", "decode_seconds")
 ERROR_KEYS = ("wer", "interval", "errors", "substitutions", "deletions", "insertions", "oracle_wer")
 
 
-def choose_systems(names: str | Iterable[str], settings: Settings) -> list[System]:
-    """The systems for some of the ROWS, such as "hmm,rvm", in the order of ROWS."""
-    chosen = set(re.findall(r"[^,;\s]+", names.lower()) if isinstance(names, str) else names)
+def choose_systems(
+    rows: str, overrides: Sequence[str] | None = None, presets: Mapping[str, str] | None = None
+) -> list[System]:
+    """The systems for some of the ROWS, such as "hmm,rvm", in the order of ROWS.
+
+    `presets` gives a row a recipe's own settings, as KEY=VALUE words. `overrides` go over them.
+    """
+    chosen = set(re.findall(r"[^,;\s]+", rows.lower()))
     if not chosen or chosen - ROWS.keys():
-        raise InputError(f"the rows are some of {','.join(ROWS)}, not {names!r}")
-    if settings.machine.kind != Settings().machine.kind:
+        raise InputError(f"the rows are some of {','.join(ROWS)}, not {rows!r}")
+    if with_overrides(Settings(), overrides).machine.kind != Settings().machine.kind:
         raise InputError("each row sets machine.kind itself: choose the machines with --rows")
-    return [
-        System(
-            name,
-            with_overrides(settings, [f"machine.kind={kind}", f"segmental={name == 'segmental'}"]),
-            **how,
-        )
-        for name, (kind, how, _) in ROWS.items()
-        if name in chosen
-    ]
+    systems = []
+    for name, (own, how, _) in ROWS.items():
+        if name in chosen:
+            changes = [*(presets or {}).get(name, "").split(), *(overrides or ()), *own.split()]
+            systems.append(System(name, with_overrides(Settings(), changes), **how))
+    return systems
 
 
 def benchmark(report: Report, experiment: Experiment, systems: Sequence[System]) -> list[Result]:
@@ -122,7 +128,13 @@ def _size(utterances: Sequence[Utterance]) -> dict[str, int]:
 
 
 def _explanation(systems: Sequence[System]) -> str:
-    meanings = [f"{s.name}: {ROWS[s.name][2]}. " for s in systems if s.name in ROWS]
+    meanings = []
+    for system in systems:
+        own, _, meaning = ROWS.get(system.name, ("", {}, "a system of the recipe's own"))
+        usual = list_settings(with_overrides(Settings(), own.split()))
+        pairs = zip(list_settings(system.settings), usual, strict=True)
+        changes = " ".join(f"{one.key}={one.text}" for one, other in pairs if one != other)
+        meanings.append(f"{system.name}: {meaning}{f' ({changes})' if changes else ''}. ")
     return "".join(meanings) + (
         f"The oracle looks at the reference, and takes the best of up to {LIST_LENGTH} listed "
         "hypotheses. Intervals resample the speakers, and p is a paired test by speaker."

@@ -21,15 +21,16 @@ from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
 from kernelasr.recognizer.decoding import LIST_LENGTH
 from kernelasr.recognizer.recognizer import Recognizer
-from kernelasr.recognizer.storage import SUFFIX, save_model
+from kernelasr.recognizer.storage import SUFFIX, count_parameters, save_model
 from kernelasr.recognizer.transcript import Failure
 from kernelasr.scoring import word_errors
 from kernelasr.training.pipeline import FIRST_OWN_STAGE, train_models
-from kernelasr.training.settings import MachineSettings, SegmentSettings, Settings
+from kernelasr.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
 TRAINED_NGRAM_ORDER = 3
+AFTER_THE_HMM = ("segments", "machine", "segmental")  # settings that leave it as it is
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,7 @@ class Experiment:
         families: dict[tuple[float, Settings], dict[str, System]] = defaultdict(dict)
         for key, system in zip(keys, systems, strict=True):
             if self.stages.load(key) is None:
-                hmm = replace(
-                    system.settings,
-                    segments=SegmentSettings(),
-                    machine=MachineSettings(),
-                    segmental=False,
-                )
+                hmm = replace(system.settings, **{n: getattr(Settings(), n) for n in AFTER_THE_HMM})
                 families[system.share, hmm].setdefault(key, system)
         for (share, _), family in families.items():
             self._train_family(family, parts[share], fold)
@@ -167,6 +163,9 @@ class Experiment:
             errors = [word_errors(spoken, text, self.equivalences).errors for text in listed]
             best[result.id], closest[result.id] = result.text, listed[errors.index(min(errors))]
         facts = recognizer.info()
+        if system.decoder == "segmental":  # the Gaussians served only its training
+            acoustics = recognizer.model.acoustics
+            facts["parameters"] -= count_parameters([acoustics.mixtures, acoustics.adapted])
         sizes = facts["parameters"], facts["vectors_per_class"]
         return vars(Decoding(best, closest, *sizes, model.seconds, seconds))
 

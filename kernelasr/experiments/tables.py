@@ -33,8 +33,8 @@ class Column:
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, Real):
-            usual = "," if isinstance(value, Integral) else ",.0f" if abs(value) > 999 else ".3g"
-            return format(value, self.format or usual)
+            plain = ",.0f" if isinstance(value, Integral) or abs(float(value)) > 999 else ".3g"
+            return format(value, self.format or plain)
         return str(value)
 
 
