@@ -8,7 +8,7 @@ with every length for each of its phones.
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
-from libcpp.algorithm cimport nth_element
+from libcpp.algorithm cimport sort
 from libcpp.queue cimport priority_queue
 from libcpp.unordered_map cimport unordered_map
 from libcpp.unordered_set cimport unordered_set
@@ -39,6 +39,7 @@ cdef struct Ending:  # a word that waits for its stack's turn
     int start
     int label
     int cut
+    double score  # after the best sequence for it
 
 cdef struct Link:
     int source
@@ -59,6 +60,10 @@ cdef inline int64_t both(int first, int second) noexcept nogil:
     return (<int64_t>first << 32) + second
 
 
+cdef inline bint better_ending(const Ending& one, const Ending& other) noexcept nogil:
+    return one.score > other.score
+
+
 @cython.final
 cdef class Stacks:
     """Links are stored in the order of their ends, and the last token ends every path."""
@@ -67,9 +72,10 @@ cdef class Stacks:
     cdef vector[Link] links
     cdef vector[Cut] cuts
     cdef vector[vector[Ending]] endings  # by tick
-    cdef vector[vector[int]] kept  # by tick, the tokens that go on
+    cdef vector[vector[int]] kept  # by tick, the tokens that go on, best first
     cdef vector[double] envelope  # by tick, the best score of any path with a boundary there
-    cdef vector[double] entry  # by node, the best score with which one of its words can start
+    cdef vector[double] label_entry  # by pronunciation, the best score with which it can start
+    cdef vector[double] entry  # by node, the best of those below it
     cdef vector[Cut] trials  # by tick, for the phone in hand
     cdef unordered_map[int64_t, int] token_of  # in the stack in hand
     cdef const int[::1] phones, after, offsets, labels, word_of, edges, flanks
@@ -81,7 +87,7 @@ cdef class Stacks:
     cdef double weight, bonus, beam
 
     def __init__(self, tree, word_of, edges, flanks, sums, segments, language, pattern,
-                 double weight, double bonus, double beam, int max_active):
+                 double weight, double bonus, double beam, int max_links, int max_tokens):
         cdef int tick
         self.phones, self.classes, self.after = tree.phones, tree.classes, tree.after
         self.offsets, self.labels, self.word_of = tree.offsets, tree.labels, word_of
@@ -95,12 +101,13 @@ cdef class Stacks:
             self.kept.resize(self.n_ticks + 1)
             self.trials.resize(self.n_ticks + 1)
             self.envelope.assign(self.n_ticks + 1, -INFINITY)
+            self.label_entry.resize(self.labels.shape[0])
             self.entry.resize(self.after.shape[0])
             self.tokens.push_back(Token(0, 0, 0, -1, 0))
             self.kept[0].push_back(0)
             for tick in range(self.n_ticks):
                 self.expand(tick)
-                self.fill(tick + 1, max_active)
+                self.fill(tick + 1, max_links, max_tokens)
             self.finish()
 
     @property
@@ -123,24 +130,28 @@ cdef class Stacks:
 
     cdef void expand(self, int start) noexcept nogil:
         """Try every word from the stack at `start`."""
-        cdef double best = -INFINITY
-        cdef int source, node, child, at, tick
+        cdef double best = self.tokens[self.kept[start][0]].score
+        cdef int source, label, node, child, at, tick
         cdef float language
         cdef Token token
-        for source in self.kept[start]:
-            best = max(best, self.tokens[source].score)
         if best < self.envelope[start] - self.beam:
             return
         for tick in range(start, min(start + 2 * self.longest, self.n_ticks) + 1):
             self.envelope[tick] = max(self.envelope[tick], best + self.pause(start, tick))
+        for label in range(self.labels.shape[0]):
+            best = -INFINITY
+            for source in self.kept[start]:  # best first, and a language score is never a gain
+                token = self.tokens[source]
+                if token.score + self.bonus <= best:
+                    break
+                best = max(best, token.score + self.follow(&token, label, &language))
+            self.label_entry[label] = best
         for node in range(self.after.shape[0] - 1, -1, -1):
             best, child = -INFINITY, node + 1
             while child < self.after[node]:
                 best, child = max(best, self.entry[child]), self.after[child]
             for at in range(self.offsets[node], self.offsets[node + 1]):
-                for source in self.kept[start]:
-                    token = self.tokens[source]
-                    best = max(best, token.score + self.follow(&token, self.labels[at], &language))
+                best = max(best, self.label_entry[self.labels[at]])
             self.entry[node] = best
         self.cuts.push_back(Cut(start, -1, 0))
         self.grow(0, start, self.cuts.size() - 1)
@@ -148,10 +159,15 @@ cdef class Stacks:
     cdef bint grow(self, int node, int start, int first) noexcept nogil:
         """Go on from `node`, whose phone ends at the cuts from `first` on. Says if a word ended."""
         cdef int last = self.cuts.size(), child = node + 1, at, cut, mark
-        cdef bint fruitful = self.offsets[node] < self.offsets[node + 1]
+        cdef bint fruitful = False
+        cdef double score
         for at in range(self.offsets[node], self.offsets[node + 1]):
             for cut in range(first, last):
-                self.endings[self.cuts[cut].tick].push_back(Ending(start, self.labels[at], cut))
+                score = self.label_entry[self.labels[at]] + self.cuts[cut].score
+                if score > self.envelope[self.cuts[cut].tick] - self.beam:
+                    fruitful = True
+                    self.endings[self.cuts[cut].tick].push_back(
+                        Ending(start, self.labels[at], cut, score))
         while child < self.after[node]:
             mark = self.cuts.size()
             if self.entry[child] > -INFINITY:
@@ -192,37 +208,42 @@ cdef class Stacks:
                 self.envelope[tick] = max(self.envelope[tick], score)
                 self.cuts.push_back(self.trials[tick])
 
-    cdef void fill(self, int tick, int max_active) noexcept nogil:
-        """Make the stack at `tick` from the silence and the words that end there."""
-        cdef double cutoff = self.envelope[tick] - self.beam, best = -INFINITY, gain
+    cdef void fill(self, int tick, int max_links, int max_tokens) noexcept nogil:
+        """Make the stack at `tick` from the silence and the best words that end there."""
+        cdef double cutoff = self.envelope[tick] - self.beam, gain = self.pause(tick - 1, tick)
         cdef int source, first = self.tokens.size()
         cdef float language = 0
+        cdef priority_queue[double] losses  # of the best `max_links` words so far
         cdef vector[pair[double, int]] ranked
         cdef Ending ending
         cdef Token token
         self.token_of.clear()
-        gain = self.pause(tick - 1, tick)
-        for source in self.kept[tick - 1]:
-            best = max(best, self.tokens[source].score)
         for source in self.kept[tick - 1]:
             token = self.tokens[source]
-            if token.score + gain > cutoff or token.score == best:  # so no stack is ever empty
+            if token.score + gain > cutoff or source == self.kept[tick - 1][0]:  # never empty
                 self.arrive(tick, token, Link(source, 0, 0, PAUSE, -1, 0, gain))
+        sort(self.endings[tick].begin(), self.endings[tick].end(), better_ending)
         for ending in self.endings[tick]:
+            if ending.score <= cutoff:
+                break
             for source in self.kept[ending.start]:
-                token = self.tokens[source]
-                gain = self.cuts[ending.cut].score
-                if token.score + gain + self.bonus > cutoff:
-                    gain += self.follow(&token, ending.label, &language)
-                    if token.score + gain > cutoff:
-                        self.arrive(tick, token,
-                                    Link(source, 0, 0, ending.label, ending.cut, language, gain))
+                token, gain = self.tokens[source], self.cuts[ending.cut].score
+                if token.score + gain + self.bonus <= cutoff:
+                    break
+                gain += self.follow(&token, ending.label, &language)
+                if token.score + gain > cutoff:
+                    self.arrive(tick, token,
+                                Link(source, 0, 0, ending.label, ending.cut, language, gain))
+                    losses.push(-token.score - gain)
+                    if <int>losses.size() > max_links:
+                        losses.pop()
+                        cutoff = -losses.top()
         vector[Ending]().swap(self.endings[tick])
         for source in range(first, <int>self.tokens.size()):
             ranked.push_back(pair[double, int](-self.tokens[source].score, source))
-        if <int>ranked.size() > max_active and tick < self.n_ticks:
-            nth_element(ranked.begin(), ranked.begin() + max_active, ranked.end())
-            ranked.resize(max_active)
+        sort(ranked.begin(), ranked.end())
+        if <int>ranked.size() > max_tokens and tick < self.n_ticks:
+            ranked.resize(max_tokens)
         for source in range(<int>ranked.size()):
             self.kept[tick].push_back(ranked[source].second)
 

@@ -22,7 +22,7 @@ from kernelasr.search.viterbi import Beam
 from kernelasr.search.vocabulary import Vocabulary
 
 SEGMENTAL, JOINED = "segmental", "joined"
-BEAM = Beam(width=10.0, margin=8.0, max_active=50)  # in nats of the weighted total
+BEAM = Beam(width=10.0, margin=8.0, max_active=100)  # in nats of the weighted total
 WIDE_BEAM = Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin, 4 * BEAM.max_active)
 WARPS = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 1.16)  # of the frequencies, for a voice
 WARP_FRAMES = 500  # loud frames are enough to choose one

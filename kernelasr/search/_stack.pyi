@@ -19,7 +19,8 @@ class Stacks:
         weight: float,
         bonus: float,
         beam: float,
-        max_active: int,
+        max_links: int,
+        max_tokens: int,
     ) -> None: ...
     def rescore(self, judge: Callable[[Ints, Ints, Ints], Floats], margin: float) -> None: ...
     def best_paths(self, n: int) -> tuple[Floats, Floats, Ints, Ints]: ...

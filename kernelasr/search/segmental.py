@@ -14,7 +14,8 @@ from kernelasr.search.viterbi import Beam
 from kernelasr.search.vocabulary import Vocabulary
 
 FLANK = 0.3  # the share of a phone in its first region, and in its last
-_WIDENINGS = (1, 4, 30)  # of the beam, tried in turn while no path reaches the end
+_LINKS_PER_TOKEN = 5  # a stack takes `max_active` words, and so many times fewer tokens go on
+_WIDENINGS = (1, 4, 16)  # of the beam, tried in turn while no path reaches the end
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ class SegmentSearch:
                 self.weight,
                 self.bonus,
                 beam.width * widening,
-                beam.max_active,
+                beam.max_active * widening,
+                -(-beam.max_active * widening // _LINKS_PER_TOKEN),
             )
             if stacks.score > -np.inf:
                 break
