@@ -9,7 +9,6 @@ import numpy as np
 from kernelasr.arrays import Floats
 from kernelasr.hmm.mixtures import Shares
 from kernelasr.hybrid.segmental import TICK, Segmental
-from kernelasr.hybrid.weights import USUAL
 from kernelasr.language.ngram import NGram
 from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import Decoder
@@ -33,16 +32,17 @@ MAX_FRAMES = 80  # in a phone, whatever a bad alignment says
 DURATION_BLUR = 0.2  # the spread of a duration's logarithm
 DURATION_PRIOR = 10  # examples' worth of all phones' durations, added to each phone's own
 
+# Each column's usual weight, and how far from it a fit is expected to move.
 USUAL_WEIGHTS = {
-    "regions": (0.08, 0.03),
-    "duration": (0.2, 0.15),
-    "language": USUAL["language"],
-    "word count": USUAL["word count"],
-    "phone count": (0.5, 0.4),
-    "phone": USUAL["phone"],
-    "word": USUAL["word"],
-    "phone prior": USUAL["word prior"],
-    "word prior": USUAL["word prior"],
+    "regions": (0.055, 0.015),
+    "duration": (0.3, 0.1),
+    "language": (1.0, 0.2),
+    "word count": (1.8, 0.7),
+    "phone count": (0.6, 0.3),
+    "phone": (0.35, 0.1),
+    "phone prior": (0.0, 0.1),
+    "word": (0.35, 0.15),
+    "word prior": (-0.1, 0.1),
 }
 
 
