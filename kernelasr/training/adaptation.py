@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -18,18 +17,18 @@ from kernelasr.hmm.triphones import STATES
 from kernelasr.parallel import each, workers
 from kernelasr.recognizer.acoustics import speaker_transform
 from kernelasr.recognizer.alignment import align_hearing
-from kernelasr.recognizer.decoding import Decoder
 from kernelasr.recognizer.listening import Sound
-from kernelasr.recognizer.model import Model
 from kernelasr.recognizer.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
 
-LEAST_SPEECH_SECONDS = 2.0
+LEAST_SPEECH_SECONDS = 3.0  # with less, adapting can do harm
 MAX_SECONDS = 3600.0  # with more, train a model
-PASSES = 2  # of alignment and fMLLR
-MEAN_FRAMES = 500  # what the user's cepstral mean counts for against a later utterance's own
-MAP_FRAMES = 15.0  # what a Gaussian's trained mean counts for against the user's frames
+MEAN_FRAMES = 100  # what the user's cepstral mean counts for against a later utterance's own
+# No state counts for more frames than this in the fMLLR. Many takes of a few words would otherwise
+# overwhelm its prior, and bend the features of all other words.
+STATE_FRAMES = 3.0
+MAP_FRAMES = 10.0  # what a Gaussian's trained mean counts for against the user's frames
 
 
 def adapt(
@@ -43,23 +42,19 @@ def adapt(
     """
     with workers(jobs):
         sounds = _sounds(recognizer, list(utterances))
-        model = next(iter(sounds.values())).decoder.model
-        trained = model.acoustics
-        acoustics, target = trained, trained.adapted or trained.mixtures
-        for _ in range(PASSES):
-            paths = _paths(replace(model, acoustics=acoustics), sounds)
-            sounds = {utterance: sounds[utterance] for utterance in paths}
-            log_mel = Speech.of([sound.log_mel for sound in sounds.values()])
-            front_end = trained.front_end.accustomed_to(log_mel.frames)
-            front_end = replace(front_end, prior_frames=MEAN_FRAMES)
-            plain = replace(trained, front_end=front_end, voice=None)
-            features = plain.features(log_mel).frames
-            states = Shares.of_path(np.concatenate(list(paths.values())))
-            voice = speaker_transform(target, features, states)
-            acoustics = replace(plain, voice=voice, mixtures=target)
+        paths = _paths(sounds)
+    model = next(iter(sounds.values())).decoder.model
+    trained, target = model.acoustics, model.acoustics.adapted or model.acoustics.mixtures
+    log_mel = Speech.of([sounds[utterance].log_mel for utterance in paths])
+    states = Shares.of_path(np.concatenate(list(paths.values())))
+
+    front_end = replace(trained.front_end.accustomed_to(log_mel.frames), prior_frames=MEAN_FRAMES)
+    plain = replace(trained, front_end=front_end, voice=None)
+    features = plain.features(log_mel).frames
+    voice = speaker_transform(target, features, _evened(states))
     mixtures = _moved(target, apply_affine(features, voice), states)
-    acoustics = replace(acoustics, mixtures=mixtures, adapted=trained.adapted and mixtures)
-    data = {"utterances": len(sounds), "seconds": len(features) / FRAMES_PER_SECOND}
+    acoustics = replace(plain, voice=voice, mixtures=mixtures, adapted=trained.adapted and mixtures)
+    data = {"utterances": len(paths), "seconds": len(features) / FRAMES_PER_SECOND}
     model = replace(model, acoustics=acoustics, provenance=model.provenance | {"adapted": data})
     return Recognizer(model, rescorer=recognizer.rescorer)
 
@@ -95,11 +90,10 @@ def _sounds(recognizer: Recognizer, utterances: Sequence[Utterance]) -> dict[Utt
     return sounds
 
 
-def _paths(model: Model, sounds: dict[Utterance, Sound]) -> dict[Utterance, Ints]:
+def _paths(sounds: dict[Utterance, Sound]) -> dict[Utterance, Ints]:
     """Each frame's state. Utterances are heard alone, as the user's files will be."""
-    align = partial(_path, Decoder(model))
     paths = {}
-    for utterance, path in zip(sounds, each(align, sounds.items()), strict=True):
+    for utterance, path in zip(sounds, each(_path, sounds.items()), strict=True):
         if isinstance(path, InputError):
             _leave_out(utterance, path)
         else:
@@ -113,13 +107,18 @@ def _paths(model: Model, sounds: dict[Utterance, Sound]) -> dict[Utterance, Ints
     return paths
 
 
-def _path(decoder: Decoder, job: tuple[Utterance, Sound]) -> Ints | InputError:
+def _path(job: tuple[Utterance, Sound]) -> Ints | InputError:
     utterance, sound = job
     try:
-        path: Ints = align_hearing(replace(sound, decoder=decoder).hear(), utterance.text).states[0]
+        path: Ints = align_hearing(sound.hear(), utterance.text).states[0]
     except InputError as error:
         return error
     return path
+
+
+def _evened(states: Shares) -> Shares:
+    weights = np.minimum(1, STATE_FRAMES / np.bincount(states.owners)[states.owners])
+    return states._replace(weights=weights.astype(np.float32))
 
 
 def _moved(mixtures: Mixtures, features: Floats, states: Shares) -> Mixtures:
