@@ -68,6 +68,11 @@ RunCommands = Annotated[
     bool, Option("--run-commands", help="Run the shell commands in a Kaldi wav.scp.")
 ]
 
+# These default to 1, "hybrid" and "text".
+Nbest = Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")]
+DecoderName = Annotated[str, Option(metavar="NAME", help="hybrid, hmm, segmental or joined.")]
+Format = Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")]
+
 # A recipe's, with defaults of its own.
 OutFolder = Annotated[
     Path, Option("--out", "-o", metavar="DIR", help="For the report, the models and the stages.")

@@ -8,10 +8,13 @@ from typer import Option
 
 from kernelasr.cli.loading import load_pattern, load_recognizer
 from kernelasr.cli.options import (
+    DecoderName,
     ExtraWords,
     ExtraWordsFile,
+    Format,
     LanguageModelFile,
     ModelFile,
+    Nbest,
     Regex,
     StringsFile,
 )
@@ -31,9 +34,9 @@ def stream(
     strings: StringsFile = None,
     words: ExtraWords = None,
     words_file: ExtraWordsFile = None,
-    nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
-    decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
-    form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
+    nbest: Nbest = 1,
+    decoder: DecoderName = "hybrid",
+    form: Format = "text",
     pause: Annotated[
         float, Option(metavar="SECONDS", help="This much without speech ends an utterance.")
     ] = 0.8,

@@ -10,11 +10,14 @@ from typer import Argument, Option
 from kernelasr.cli import console
 from kernelasr.cli.loading import load_pattern, load_recognizer
 from kernelasr.cli.options import (
+    DecoderName,
     ExtraWords,
     ExtraWordsFile,
+    Format,
     Jobs,
     LanguageModelFile,
     ModelFile,
+    Nbest,
     Regex,
     RunCommands,
     StringsFile,
@@ -31,11 +34,9 @@ def transcribe(
     strings: StringsFile = None,
     words: ExtraWords = None,
     words_file: ExtraWordsFile = None,
-    nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
-    decoder: Annotated[
-        str, Option(metavar="NAME", help="hybrid, hmm, segmental or joined.")
-    ] = "hybrid",
-    form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
+    nbest: Nbest = 1,
+    decoder: DecoderName = "hybrid",
+    form: Format = "text",
     lists: Annotated[
         Path | None, Option(metavar="FILE", help="Write the N-best lists, with every score.")
     ] = None,

@@ -16,6 +16,7 @@ from kernelasr.detection.machine import Detector
 from kernelasr.kernels.laplace import laplace
 
 LESSON_FRAMES, THINNING = 100, 4  # the weights change after each lesson, from one frame in four
+LEAST_LESSONS = 4  # fewer may hold no pause, and so say nothing of the noise
 REMEMBERED_LESSONS = 20  # for the levels, and about as long for the weights
 PRIOR_FRAMES = 200  # what all of training counts for against the thinned frames of a recording
 CUE_PRECISION = 1.0  # of the prior on the cue's weight
@@ -91,6 +92,8 @@ class Learner:
     def _learn(self, basis: Floats, levels: Floats, nearby: Floats, adapted: Floats) -> None:
         trained = basis @ self.detector.weights
         self.past.append((levels, trained, adapted))
+        if len(self.past) < LEAST_LESSONS:
+            return
         self.levels = Levels.fit(*map(np.concatenate, zip(*self.past, strict=True)))
         cue = self.levels.cue(nearby)
 

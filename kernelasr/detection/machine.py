@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -53,6 +54,5 @@ class Detector:
 
 @cache
 def shipped_detector() -> Detector:
-    from kernelasr import models
-
-    return Detector.load(Path(models.__file__).with_name(FILE_NAME))
+    (folder,) = import_module("kernelasr.models").__path__
+    return Detector.load(Path(folder, FILE_NAME))
