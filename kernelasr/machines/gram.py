@@ -8,7 +8,7 @@ import numpy as np
 from kernelasr.arrays import Floats, Ints
 from kernelasr.kernels.functions import Kernel
 from kernelasr.kernels.machine import BLOCK_VECTORS
-from kernelasr.machines._gather import submatrix
+from kernelasr.machines._gather import submatrix, symmetrise
 from kernelasr.parallel import each
 
 SAMPLE = 96  # rows from which a vector's novelty is estimated
@@ -93,7 +93,6 @@ class ComputedGram(Gram):
         matrix = np.empty((len(rows), len(rows)), self.dtype)
         for start in range(0, len(rows), TRIANGLE_STEP):
             stop = start + TRIANGLE_STEP
-            block = self.kernel.finish(right[start:stop] @ left[:stop].T)
-            matrix[start:stop, :stop] = block
-            matrix[:start, start:stop] = block[:, :start].T
+            matrix[start:stop, :stop] = self.kernel.finish(right[start:stop] @ left[:stop].T)
+        symmetrise(matrix)
         return matrix

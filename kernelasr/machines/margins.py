@@ -17,8 +17,10 @@ from kernelasr.parallel import each
 PILOT_VECTORS = 256
 PILOT_ROWS = 6000
 PILOT_RIDGE = 1e-5  # as a share of the mean diagonal
-FIRST_SPARE = 600  # rows of the larger side tried at first, beyond as many as the smaller has
-LEAST_SPARE, MOST_SPARE = 200, 1500  # rows outside the margin that are solved with those inside
+FIRST_BASE, FIRST_SHARE = 400, 0.5  # rows of the smaller side tried first: a base, and a share
+FIRST_SPARE = 1000  # the larger side gives as many, and these
+LEAST_SPARE, MOST_SPARE = 200, 800  # rows outside the margin that are solved with those inside
+GROWTH = 2  # rows inside the margin that are solved at a time, for each vector
 ROUGH_TOLERANCE = 0.1  # for the first solution and the held-out ones
 FAR_STRIDE = 8  # far rows barely move a sigmoid, so one stands for this many
 SIGMOID_PRIOR = np.array([2.0, 0.0]), np.array([0.1, 0.1])  # (slope, offset): mean, precision
@@ -64,7 +66,7 @@ class MarginTrainer:
     def _pilot(self, members: Bools) -> Floats:
         """(C, N) scores of a ridge regression on a few vectors."""
         size = self.gram.size
-        if size <= 2 * FIRST_SPARE:
+        if size <= FIRST_SPARE:
             return np.zeros(members.shape)
         vectors = np.linspace(0, size - 1, PILOT_VECTORS, dtype=np.intp)
         rows = np.arange(0, size, -(-size // PILOT_ROWS))
@@ -83,11 +85,16 @@ class MarginTrainer:
         return self.gram.scores(vectors, np.linalg.solve(normal, sums.T).T)
 
     def _first(self, task: tuple[Bools, Floats]) -> tuple[Ints, Floats, float]:
-        """Rough vectors, weights and bias, from the smaller side and the rows most like it."""
+        """Rough vectors, weights and bias, from the rows of each side that look hardest."""
         member, guess = task
         signs = np.where(member, 1.0, -1.0)
-        smaller = member if 2 * member.sum() <= len(member) else ~member
-        rows = lowest(np.where(smaller, -np.inf, signs * guess), 2 * smaller.sum() + FIRST_SPARE)
+        smaller, larger = sorted((np.flatnonzero(member), np.flatnonzero(~member)), key=len)
+        count = min(len(smaller), FIRST_BASE + int(FIRST_SHARE * len(smaller)))
+        margins = signs * guess
+        rows = np.union1d(
+            smaller[lowest(margins[smaller], count)],
+            larger[lowest(margins[larger], count + FIRST_SPARE)],
+        )
         found = Dual(self.gram, rows, signs[rows]).solve(
             self.C * self.counts[rows], np.zeros(len(rows)), ROUGH_TOLERANCE, self.max_steps
         )
@@ -100,7 +107,7 @@ class MarginTrainer:
         doubt = np.zeros(len(signs))  # how far each row's score may have moved since it was found
         while True:
             margins = np.where(weights != 0, -np.inf, signs * scores)
-            needed = int((margins < 1).sum())
+            needed = min(int((margins < 1).sum()), GROWTH * np.count_nonzero(weights))
             rows = lowest(margins, needed + min(needed // 2 + LEAST_SPARE, MOST_SPARE))
             dual = Dual(self.gram, rows, signs[rows])
             # Precision in blocks is dear, and wasted while rows are still being found.
