@@ -14,6 +14,7 @@ from kernelasr.search.vocabulary import Vocabulary
 
 # Of the beam's width and of its states, tried in turn while no path reaches the end.
 _WIDENINGS = ((1, 1), (3, 2), (30, 4))
+_MOST_STATES = 5_000_000  # kept in all frames together, which bounds a hopeless search's memory
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Search:
                 self.bonus,
                 beam.width * widening,
                 margin,
-                beam.max_active * crowding,
+                min(beam.max_active * crowding, _MOST_STATES // max(len(scores), 1)),
             )
             if trellis.score > -np.inf:
                 break
