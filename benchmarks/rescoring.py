@@ -118,7 +118,7 @@ def voices(an4: Path, model: Path | None = None) -> None:
 
 @app.command()
 def digits(recordings: Path, model: Path | None = None) -> None:
-    """The Free Spoken Digit Dataset under the pattern [0-9]. A rejected digit counts as its guess."""
+    """The Free Spoken Digit Dataset under [0-9]. A rejected digit counts as its guess."""
     recognizer, takes = Recognizer.load(model), {}
     for path in sorted(recordings.glob("*.wav")):
         digit, speaker, take = path.stem.split("_")

@@ -22,7 +22,7 @@ KALDI_KEY = re.compile(r"(.+)-([0-9]{1,9})")
 
 # The names that each field goes by, best first, as `plain_name` writes them.
 NAMES = {
-    "id": FIELDS["id"],
+    "id": f"utt uttid utteranceid {FIELDS['id']}",  # beside these, `id` names the hypothesis
     "text": "text hypothesis hyp transcript sentence words",
     "list": "alternatives hypotheses nbest hyps",
     "rank": "rank",
