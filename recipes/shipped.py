@@ -6,12 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Annotated
 
 import numpy as np
 import soundfile
+from typer import Option
 
 from kernelasr import Recognizer, Settings
 from kernelasr.arrays import Floats
+from kernelasr.cli import console
+from kernelasr.cli.options import OutFolder
+from kernelasr.cli.run import launch
 from kernelasr.corpus import Utterance, read_corpus
 from kernelasr.corpus.download import AN4, fetch_archive
 from kernelasr.frontend.audio import Audio
@@ -24,6 +29,7 @@ from kernelasr.language.ngram import NGram
 from kernelasr.recognizer.listening import Hearing
 from kernelasr.recognizer.model import Model
 from kernelasr.training.pipeline import train_model
+from kernelasr.training.scenes import synthetic_noise
 from kernelasr.training.settings import FrontEndSettings, MachineSettings
 
 RATES = {"wideband": 16_000, "telephone": 8_000}
@@ -40,18 +46,24 @@ PHRASE_SHARE = 0.3  # of the whole utterances are also heard through another cha
 LINE_SHARE = 0.5  # of narrow-band audio has been through a telephone line
 PITCH, SLOWING = (0.9, 1.12), (0.8, 2.4)  # factors
 COLOUR_DB, SNR_DB, ECHO_SECONDS, ECHO_DB = 6.0, (12.0, 55.0), (0.1, 0.6), (-35.0, -3.0)
+RACKET_SHARE, RACKET_SECONDS, RACKET_DB = 0.1, (0.3, 1.2), (-15.0, 6.0)
 N_CODES, LONGEST_CODE, SWITCH_CHANCE = 5_000, 10, 0.25  # between letters and digits
 
 
-def main(corpus: Path | None = None, out: Path = Path("runs/shipped")) -> None:
+def main(
+    corpus: Annotated[
+        Path | None, Option(metavar="DIR", help="A copy of AN4, with etc/ and wav/.")
+    ] = None,
+    out: OutFolder = Path("runs/shipped"),
+) -> None:
     corpus = corpus or fetch_archive(AN4)
-    utterances, lexicon = read_corpus(corpus), read_lexicon(corpus)
-    print("Cutting out single words")
-    pieces = cut_words(utterances, lexicon)
+    utterances, lexicon = read_corpus(corpus / "etc" / "an4_train.fileids"), read_lexicon(corpus)
+    console.say("Cutting out single words")
+    words = cut_words(utterances, lexicon)
     for name, rate in RATES.items():
-        print(f"Training the {name} model")
-        Recognizer(build(utterances, pieces, lexicon, rate)).save(out / f"{name}.kasr")
-    print(f"The models are in {out}")
+        console.say(f"Training the {name} model")
+        Recognizer(build(utterances, words, lexicon, rate)).save(path := out / f"{name}.kasr")
+        print(path)
 
 
 def read_lexicon(corpus: Path) -> Lexicon:
@@ -130,6 +142,8 @@ def record_elsewhere(
     recordings = []
     for number, piece in zip(rng.permutation(len(pieces)), pieces, strict=True):
         audio = other_channel(other_voice(piece.audio(), rate, rng), rng)
+        if rng.random() < RACKET_SHARE:
+            audio = beside_racket(audio, rng)
         if rate == RATES["telephone"] and rng.random() < LINE_SHARE:
             audio = telephone(audio)
         path = folder / f"{number:05}.wav"
@@ -171,6 +185,14 @@ def other_channel(audio: Audio, rng: np.random.Generator) -> Audio:
     return Audio((speech + noise).astype(np.float32), audio.rate)
 
 
+def beside_racket(audio: Audio, rng: np.random.Generator) -> Audio:
+    """With a loud noise before or after it, which the models learn to take for silence."""
+    noise = synthetic_noise(round(rng.uniform(*RACKET_SECONDS) * audio.rate), rng)
+    noise *= 10 ** (rng.uniform(*RACKET_DB) / 20) * audio.samples.std() / noise.std()
+    parts = (noise, audio.samples) if rng.random() < 0.5 else (audio.samples, noise)
+    return Audio(np.concatenate(parts, dtype=np.float32), audio.rate)
+
+
 def colour(n_bins: int, rng: np.random.Generator) -> Floats:
     """A random gain for each frequency, which varies faster among the low ones."""
     knots = np.linspace(0, 1, 8) ** 2
@@ -187,4 +209,4 @@ def random_codes(rng: np.random.Generator) -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    main()
+    launch(main)

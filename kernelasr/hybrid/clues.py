@@ -14,6 +14,7 @@ from kernelasr.search.vocabulary import Vocabulary
 Clues = dict[str, Floats]  # each (n_words,)
 
 LEAST_CHANCE = 1e-4  # a list holds too few hypotheses to be surer than this
+LONGEST_PHONE_FRAMES, STRETCH_FRAMES = 60, 5  # and the unit in which more is counted
 USUAL_WORD_FRAMES = 30  # puts a sum over a pause on the scale of a mean over a word
 
 
@@ -39,6 +40,9 @@ def word_clues(panel: Panel, ranked: Ranked) -> Clues:
             words.end - words.start
         )
         misfits[f"{source} pause gap"] = np.bincount(nearest, gaps * in_pause) / USUAL_WORD_FRAMES
+    # Frame scores are blind to time: a hum can pass for a vowel that lasts for seconds.
+    excess = np.maximum(best.phones.end - best.phones.start - LONGEST_PHONE_FRAMES, 0)
+    misfits["stretch"] = np.bincount(nearest[best.phones.start], excess / STRETCH_FRAMES)
     # Roots keep a single large misfit from drowning the rest.
     clues = {name: np.sqrt(np.maximum(misfit, 0)) for name, misfit in misfits.items()}
     return clues | {"list": log_odds(_word_posteriors(ranked, best))}

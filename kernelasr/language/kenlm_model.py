@@ -21,6 +21,7 @@ class KenLM:
             import kenlm
         except ImportError:
             raise InputError(f"{path} needs KenLM: pip install 'kernelasr[kenlm]'") from None
+        self.from_binary = self.is_binary(path)
         config = kenlm.Config()
         config.show_progress = False
         config.arpa_complain = kenlm.ARPALoadComplain.NONE

@@ -13,19 +13,18 @@ import numpy as np
 from kernelasr.arrays import Floats
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
-from kernelasr.frontend.audio import EMPTY_FILE_RATE, NARROW_BAND_HZ, Audio, bandwidth
+from kernelasr.frontend.audio import EMPTY_FILE_RATE, Audio
 from kernelasr.frontend.speech import Speech
 from kernelasr.hybrid.evidence import Heard
 from kernelasr.parallel import each, workers
 from kernelasr.recognizer.decoding import Decoder
+from kernelasr.recognizer.screening import fitting_rate, is_silent
 from kernelasr.recognizer.transcript import Failure
 
 Result = TypeVar("Result")
 
 MAX_SECONDS = 120.0  # of one utterance
 GROUP_UTTERANCES, GROUP_FRAMES = 100, 60_000  # at most this much of a speaker is heard together
-LEAST_SECONDS = 0.08  # no word is shorter
-LEAST_RISE = 1.0  # nats by which the loudest sound must stand out from the quietest
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Sound:
         rates = [decoder.model.acoustics.front_end.rate for decoder in decoders]
         decoder = decoders[fitting_rate(audio, rates)]
         log_mel = decoder.model.acoustics.front_end.log_mel(audio)
-        return cls(decoder, log_mel, audio.seconds < LEAST_SECONDS or _is_steady(log_mel))
+        return cls(decoder, log_mel, is_silent(audio, log_mel))
 
     def hear(self) -> "Hearing":
         """The utterance on its own."""
@@ -66,23 +65,6 @@ def whole_if_short(blocks: Iterator[Audio]) -> Audio | Iterator[Audio]:
     """The audio if one block holds it all, and otherwise the blocks."""
     first = list(islice(blocks, 2)) or [Audio.from_array([], EMPTY_FILE_RATE)]
     return first[0] if len(first) == 1 else chain(first, blocks)
-
-
-def fitting_rate(audio: Audio, rates: Sequence[int]) -> int:
-    """Which of the models' sample rates, given from high to low, suits the audio's bandwidth."""
-    narrow = [index for index, rate in enumerate(rates) if rate / 2 < NARROW_BAND_HZ]
-    if 0 in narrow:
-        return 0
-    width = audio.rate / 2 if audio.rate / 2 < NARROW_BAND_HZ else bandwidth(audio)
-    if width is None or width >= NARROW_BAND_HZ:
-        return 0
-    if not narrow:
-        raise InputError(
-            f"the audio is narrow-band (sampled at {audio.rate} Hz, with no sound above "
-            f"{width:.0f} Hz), but the model needs wide-band audio of {rates[0]} Hz: "
-            "use a model trained on 8000 Hz audio"
-        )
-    return narrow[0]
 
 
 def hear_together(sounds: Sequence[Sound], *, one_speaker: bool = False) -> Iterator[Hearing]:
@@ -178,9 +160,3 @@ def _failure(utterance: Utterance, error: InputError) -> Failure:
     cause = str(error).removeprefix(f"{utterance.path}: ")
     which = "" if utterance.id == utterance.path.stem else f"{utterance.id}: "
     return Failure(utterance.id, f"{utterance.path}: {which}{cause}")
-
-
-def _is_steady(log_mel: Floats) -> bool:
-    """The front end scales away the level, so silence is told by its lack of change."""
-    level = np.log(np.exp(log_mel[:-1]).sum(axis=1))  # the last frame is padded with zeros
-    return bool(np.ptp(level) < LEAST_RISE)

@@ -56,6 +56,10 @@ class Recognizer:
         self.models = (model,) if telephone is None else (model, telephone)
         self._decoders = lru_cache(2 * CACHED_PATTERNS)(self._make_decoder)
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """For other processes, which build their own decoders."""
+        return type(self), (self.model, next(iter(self.models[1:]), None), self.rescorer)
+
     @classmethod
     def load(
         cls, path: str | Path | None = None, lm: NGram | KenLM | str | Path | None = None
@@ -84,7 +88,7 @@ class Recognizer:
             log.warning("not in the language model: %s", " ".join(missing))
         if isinstance(scorer, NGram):
             return self._changed(lambda model: replace(model, ngram=scorer), None)
-        if isinstance(lm, NGram | KenLM) or KenLM.is_binary(lm):
+        if isinstance(lm, NGram | KenLM) or scorer.from_binary:
             return self._changed(lambda model: model, scorer)
         ngram = NGram.read(lm)
         return self._changed(lambda model: replace(model, ngram=ngram), scorer)
@@ -97,7 +101,11 @@ class Recognizer:
             Vocabulary(lexicon, model.acoustics.phones)  # refuses phones that the model lacks
             return replace(model, lexicon=lexicon, ngram=model.ngram.with_words(words))
 
-        return self._changed(extended, self.rescorer)
+        # An ARPA file's scores are also in the model's own n-gram, which can take new words.
+        rescorer = self.rescorer if self.rescorer and self.rescorer.from_binary else None
+        if rescorer and (missing := rescorer.missing(words)):
+            log.warning("not in the language model: %s", " ".join(missing))
+        return self._changed(extended, rescorer)
 
     def transcribe(
         self,

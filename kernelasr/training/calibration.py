@@ -19,7 +19,7 @@ from kernelasr.scoring import word_errors
 Prior = Mapping[str, tuple[float, float]]
 WORD_PRIOR = {"bias": (3.5, 1.5), "list": (0.45, 0.15), "misfit": (-0.4, 0.3)}
 TEXT_PRIOR = {"bias": (1.5, 1.5), "list": (0.2, 0.2), "words": (0.7, 0.3)}
-GENUINE_PRIOR = {"bias": (0.0, 2.0), "misfit": (-1.0, 0.7)}
+GENUINE_PRIOR = {"bias": (0.0, 2.0), "misfit": (-1.0, 0.7), "stretch": (-2.0, 0.1)}
 
 ALLOWED_SHARES = (1.0, 0.3)  # of the unspoken words, in turn, are left to an impostor
 IMPOSTOR_LIST_LENGTH = 5
@@ -102,7 +102,7 @@ def fit_logistic(clues: Clues, truth: Bools, prior: Prior) -> Logistic:
         return misfit + moves @ moves / 2, spread * ((chance(odds) - truth) @ table) + moves
 
     # A misfit never counts in a word's favour, whatever a few examples suggest.
-    limits = Bounds(ub=np.where([name in prior for name in names], np.inf, -centre / spread))
+    limits = Bounds(ub=np.where(centre < 0, -centre / spread, np.inf))
     moves = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=limits).x
     bias, *weights = (centre + spread * moves).tolist()
     return Logistic(dict(zip(clues, weights, strict=True)), float(bias - means @ weights))
