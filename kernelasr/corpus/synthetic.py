@@ -35,8 +35,8 @@ RESPELLED = {"A": "eigh", "I": "eye", "ONE": "won", "Z": "zee"}
 VOICES = """
     f1 m1 Alex Alicia f2 m2 Andrea Andy f3 m3 Annie Denis f4 m4 Diogo Gene f5 m5 Jacky Lee anika m6
     Mario Michael aunty m7 Mike Nguyen belinda m8 Storm antonio linda boris croak ed steph edward
-    grandpa gustave grandma ian iven john shelby kaukovalta klatt max zac michel miguel norbert
-    paul pedro quincy rob robert sandro travis victor
+    grandpa gustave grandma ian iven john shelby victor klatt max zac michel miguel norbert
+    paul pedro quincy rob robert sandro travis
 """.split()  # noqa: SIM905
 TEST_VOICES = VOICES[::5]
 TRAIN_VOICES = [voice for voice in VOICES if voice not in TEST_VOICES]
