@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from kernelasr import Settings
 from kernelasr.cli import console
 from kernelasr.cli.loading import load_usable
 from kernelasr.cli.options import OutFolder, Overrides, Rows
@@ -17,7 +16,14 @@ from kernelasr.experiments.experiment import Experiment
 from kernelasr.experiments.report import Report
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
-from kernelasr.training.overrides import with_overrides
+
+# Smaller training sets than the defaults, so that the synthetic run takes about a minute.
+QUICK = {
+    "svm": "segments.per_class=300 machine.copies=6",
+    "rvm": "segments.per_class=300 machine.copies=6",
+    "softmax": "machine.copies=12",
+    "segmental": "machine.copies=8",
+}
 
 
 def main(
@@ -25,12 +31,12 @@ def main(
         Path | None, Option(metavar="DIR", help="Real recordings, such as OGI Alphadigits.")
     ] = None,
     out: OutFolder = Path("runs/alphadigits"),
-    rows: Rows = "hmm,svm,rvm,softmax",
-    minutes: Annotated[float, Option(help="Of synthetic speech.")] = 20.0,
-    snr: Annotated[float, Option(help="Its ratio to the noise in dB. Lower is harder.")] = 10.0,
+    rows: Rows = "hmm,svm,rvm,softmax,segmental",
+    minutes: Annotated[float, Option(help="Of synthetic speech.")] = 25.0,
+    snr: Annotated[float, Option(help="Its ratio to the noise in dB. Lower is harder.")] = 22.0,
     overrides: Overrides = None,
 ) -> None:
-    systems = choose_systems(rows, with_overrides(Settings(), overrides))
+    systems = choose_systems(rows, overrides, QUICK if corpus is None else None)
     report = Report("Alphadigits", "Letters and digits, with a flat language model.")
     if corpus is None:
         with console.counter("synthesising speech") as count:

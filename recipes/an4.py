@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from kernelasr import InputError, Settings
+from kernelasr import InputError
 from kernelasr.cli import console
 from kernelasr.cli.options import OutFolder, Overrides, Rows
 from kernelasr.cli.run import launch
@@ -18,7 +18,6 @@ from kernelasr.experiments.paper import paper_experiments
 from kernelasr.experiments.report import Report
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
-from kernelasr.training.overrides import with_overrides
 
 SOUND_ALIKE = {"OH": "O"}
 
@@ -28,7 +27,7 @@ def main(
         Path | None, Option(metavar="DIR", help="A copy of AN4, with etc/ and wav/.")
     ] = None,
     out: OutFolder = Path("runs/an4"),
-    rows: Rows = "hmm,svm,rvm,softmax,segmental,ngram",
+    rows: Rows = "hmm,svm,rvm,softmax,ngram,segmental",
     telephone: Annotated[
         bool, Option("--telephone", help="Pass all speech through a telephone channel.")
     ] = False,
@@ -40,7 +39,7 @@ def main(
     ] = False,
     overrides: Overrides = None,
 ) -> None:
-    systems = choose_systems(rows, with_overrides(Settings(), overrides))
+    systems = choose_systems(rows, overrides)
     if corpus is None:
         console.say(f"AN4 comes from {AN4.url}, unless it is in the cache. --corpus names a copy.")
         corpus = fetch_archive(AN4)

@@ -78,8 +78,5 @@ OutFolder = Annotated[
     Path, Option("--out", "-o", metavar="DIR", help="For the report, the models and the stages.")
 ]
 Rows = Annotated[
-    str,
-    Option(
-        "--rows", metavar="NAMES", help="Systems to compare: hmm,svm,rvm,softmax,segmental,ngram."
-    ),
+    str, Option("--rows", metavar="NAMES", help="Some of hmm,svm,rvm,softmax,ngram,segmental.")
 ]

@@ -28,7 +28,7 @@ def sweep(
     lm: LanguageModelFile = None,
     axes: Annotated[
         str,
-        Option(metavar="NAMES", help="Some of mixtures,svm,sparsity,solver,unit,data,small."),
+        Option(metavar="NAMES", help="Of mixtures,svm,sparsity,solver,unit,data,small,segmental."),
     ] = "",
     vary: Annotated[
         list[str] | None,

@@ -18,9 +18,7 @@ from kernelasr.experiments.sweep import AXES, plan_sweep, sweep
 from kernelasr.search.hypotheses import Hypotheses, Spans
 from kernelasr.training.overrides import with_overrides
 
-SMALL = with_overrides(
-    Settings(), ["machine.copies=1", "machine.frame_centres=16", "machine.segment_centres=16"]
-)
+SMALL = ["machine.copies=1", "machine.frame_centres=16", "machine.segment_centres=16"]
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +68,11 @@ def test_sharing_an_hmm_changes_no_model(resumed, split, tmp_path):
 def test_a_sweep_reports_each_point_and_the_front(resumed):
     experiment, systems, _ = resumed
     report = Report("Sweep")
-    sweep(report, experiment, plan_sweep(SMALL, grid=["machine.kind=none,softmax"]))
+    sweep(
+        report,
+        experiment,
+        plan_sweep(with_overrides(Settings(), SMALL), grid=["machine.kind=none,softmax"]),
+    )
     results = report.results()
     hmm, hybrid = results["grid"]
     assert (
