@@ -231,16 +231,18 @@ def _draw_spectrogram(axes: "Axes", explanation: Explanation, seconds: float) ->
 
 
 def _draw_tier(axes: "Axes", unit: str, segments: tuple[Segment, ...]) -> None:
+    def write(text: str, segment: Segment, height: float, **style: Any) -> None:
+        is_tight = len(text) > LETTERS_PER_SECOND * (segment.end - segment.start)
+        middle = (segment.start + segment.end) / 2
+        axes.text(middle, height, text, ha="center", rotation=90 * is_tight, fontsize=9, **style)
+
     for one in segments:
-        middle, width = (one.start + one.end) / 2, one.end - one.start
-        axes.bar(middle, 1, width, color="none", edgecolor="#888888", linewidth=0.6)
-        axes.bar(middle, one.posterior or 0, width, color=COLOURS[5], alpha=0.45)
-        upright = len(one.label) > LETTERS_PER_SECOND * width
-        style: dict[str, Any] = {"ha": "center", "rotation": 90 * upright, "fontsize": 9}
-        axes.text(middle, 0.93, one.label, va="top", fontweight="bold", **style)
+        box: dict[str, Any] = {"x": one.start, "width": one.end - one.start, "align": "edge"}
+        axes.bar(height=1, color="none", edgecolor="#888888", linewidth=0.6, **box)
+        axes.bar(height=one.posterior or 0, color=COLOURS[5], alpha=0.45, **box)
+        write(one.label, one, 1.03, va="bottom", fontweight="bold")
         if one.rival and (height := one.rival_posterior or 0) >= LEAST_RIVAL:
             axes.hlines(height, one.start, one.end, color=COLOURS[1])
-            style["rotation"] = 90 * (len(one.rival) > LETTERS_PER_SECOND * width)
-            bottom = height + 0.02 if height < 0.5 else 0.04  # clear of the line and the label
-            axes.text(middle, bottom, one.rival, va="bottom", color=COLOURS[1], **style)
-    axes.set(ylabel=unit, ylim=(0, 1.01), yticks=[0, 0.5, 1])
+            gap, side = (0.03, "bottom") if height < 0.5 else (-0.04, "top")
+            write(one.rival, one, height + gap, va=side, color=COLOURS[1])
+    axes.set(ylabel=unit, ylim=(0, 1.2), yticks=[0, 0.5, 1])
