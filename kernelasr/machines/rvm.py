@@ -133,7 +133,7 @@ class RVC(KernelClassifier, RelevanceEstimator):
         degree: int = 3,
         coef0: float = 0.0,
         solver: str = "auto",
-        sparsity: float = 0.0,
+        sparsity: float = 0.15,
         move_vectors: bool = False,
         class_weight: dict[Any, float] | str | None = None,
         tol: float = 0.02,
@@ -194,7 +194,8 @@ class RVC(KernelClassifier, RelevanceEstimator):
 class RVR(RegressorMixin, RelevanceEstimator):
     """A relevance vector machine for regression, which also estimates the noise.
 
-    The parameters and attributes are those of `RVC` with one machine, and also:
+    The parameters and attributes are those of `RVC` with one machine, less those about classes
+    and moving, and also:
 
     noise_variance_ : the variance of the targets about the function.
     covariance_factor_ : (1 + M, 1 + M) W, where W'W is the posterior covariance of the intercept
