@@ -1,6 +1,6 @@
 """The experiments of Hamaker's "A Sparse Modeling Approach to Speech Recognition" (2003)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -28,7 +28,6 @@ from kernelasr.training.settings import Settings
 
 PLAIN_PHONES = (
     "hmm.adapt=false",
-    "segments.units=phone",
     "segments.view=mfcc",
     "segments.context=0",
     "segments.dimensions=0",
@@ -52,6 +51,7 @@ CONDITIONS: dict[Condition, tuple[str, str]] = {
     (True, False): ("10-best + reference (oracle)", "each one's own"),
     (True, True): ("10-best + reference (oracle)", "the reference's"),
 }
+Wer = Callable[[tuple[str, int], Condition, str], float]  # by machine, condition and scorer
 
 # As published, on OGI Alphadigits.
 PUBLISHED_HMM_AND_SVM = {(False, True): (0.119, 0.110), (True, True): (0.063, 0.033)}
@@ -73,7 +73,7 @@ class Listed:
 
 
 def paper_experiments(
-    report: Report, experiment: Experiment, overrides: Iterable[str] | None = None
+    report: Report, experiment: Experiment, overrides: Sequence[str] | None = None
 ) -> None:
     """Train SVMs and RVMs on plain phone features, and add the paper's two tables."""
     parts = [split_by_speaker(train, WEIGHT_SHARE) for train, _ in experiment.splits]
@@ -105,6 +105,8 @@ def paper_experiments(
         "duration. The HMM does not adapt to speakers. Every score includes the language model "
         "and counts of words and phones, with weights fitted on further held-out speakers."
     )
+    if overrides:
+        report.note(f"These settings go over what is said here: {' '.join(overrides)}")
     _add_segmentations(report, wer)
     _add_sizes(report, wer, records)
 
@@ -120,8 +122,8 @@ def on_one_segmentation(hypotheses: Hypotheses, guide: int) -> Hypotheses:
     return replace(hypotheses, phones=replace(phones, start=nearest.start, end=nearest.end))
 
 
-def _system(kind: str, size: int, overrides: Iterable[str] | None) -> System:
-    own = f"machine.kind={kind}", f"segments.per_class={size}"
+def _system(kind: str, size: int, overrides: Sequence[str] | None) -> System:
+    own = f"machine.kind={kind}", f"segments.per_class={size}", "segments.units=phone"
     changes = [*PLAIN_PHONES, f"machine.copies={COPIES[size]}", *(overrides or ()), *own]
     return System(f"{kind}-{size}", with_overrides(Settings(), changes))
 
@@ -168,7 +170,7 @@ def _lists(
     return lists
 
 
-def _add_segmentations(report: Report, wer: Any) -> None:
+def _add_segmentations(report: Report, wer: Wer) -> None:
     size, rows = max(COPIES), []
     for condition, (listed, segmentation) in CONDITIONS.items():
         row = {"list": listed, "segmentation": segmentation}
@@ -191,7 +193,7 @@ def _add_segmentations(report: Report, wer: Any) -> None:
     )
 
 
-def _add_sizes(report: Report, wer: Any, records: dict[tuple[str, int], list[Any]]) -> None:
+def _add_sizes(report: Report, wer: Wer, records: dict[tuple[str, int], list[Any]]) -> None:
     published = [
         Column("published_wer", "Published WER", ".1%"),
         Column("published_vectors", "Published vectors"),

@@ -17,8 +17,8 @@ from kernelasr.training.settings import Settings
 SHARE = "share"  # not a setting: the share of the training speakers to use
 MAX_POINTS = 500
 
-# Word machines on two copies of the speech keep the SVM's and RVM's many points affordable.
-QUICK = "segments.units=word machine.copies=2"
+# Word machines on small training sets keep the SVM's and RVM's many points affordable.
+QUICK = "segments.units=word segments.per_class=500 machine.copies=2"
 # Each axis: what it shows, the changes that its points share, and each point's own.
 # The others are tested against its first point.
 AXES: dict[str, tuple[str, str, tuple[str, ...]]] = {
@@ -44,7 +44,7 @@ AXES: dict[str, tuple[str, str, tuple[str, ...]]] = {
     ),
     "unit": (
         "Unit",
-        "machine.frame_centres=0",
+        "machine.frame_centres=0 machine.copies=6",
         ("segments.units=phone", "segments.units=syllable", "segments.units=word"),
     ),
     "data": ("Amount of training data", "", ("", f"{SHARE}=0.5", f"{SHARE}=0.25")),
@@ -133,7 +133,7 @@ def sweep(report: Report, experiment: Experiment, plan: Mapping[str, Sequence[Sy
 
 
 def _system(settings: Settings, changes: Sequence[str]) -> System:
-    system = System(" ".join(changes) or "default", settings)
+    system = System(" ".join(changes) or "baseline", settings)
     for change in changes:
         key, _, value = change.partition("=")
         if key.strip().lower() == SHARE:

@@ -1,7 +1,11 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
+import pytest
+
+from kernelasr.experiments import paper
 from kernelasr.experiments.folder import claimed
 from kernelasr.experiments.scripts import built_in_recipes
 
@@ -65,3 +69,37 @@ def test_alphadigits_writes_its_report_and_models(cli, tmp_path):
     (tmp_path / "hyp").write_text(cli("transcribe", test, "--model", model).out)
     assert json.loads(cli("score", test, tmp_path / "hyp", "--json").out)["wer"] == row["wer"]
     assert json.loads(cli("info", model, "--json").out)["parameters"] == row["parameters"]
+
+
+@pytest.fixture
+def small_an4(data, tmp_path):
+    """Three training speakers, and a few utterances of one test speaker."""
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "wav").symlink_to(data / "an4" / "wav")
+    for path in (data / "an4" / "etc").iterdir():
+        kept = {"an4_train": 36, "an4_test": 8}.get(path.stem)
+        (tmp_path / "etc" / path.name).write_text("".join(path.read_text().splitlines(True)[:kept]))
+    return tmp_path
+
+
+def test_an4_over_a_telephone(cli, small_an4):
+    options = "--corpus", small_an4, "--out", small_an4, "--jobs", 1
+    assert cli("run", "an4", *options, "--rows", "hmm", "--telephone").status == 0
+    results = json.loads((small_an4 / "results.json").read_text())
+    words = [
+        results[key][0]["words"] for key in ("systems", "without_speakers", "letters_and_digits")
+    ]
+    assert words[0] == words[1] > words[2] > 0
+    assert json.loads(cli("info", small_an4 / "models" / "hmm.kasr", "--json").out)["rate"] == 8000
+
+
+def test_the_reference_helps_in_the_papers_experiments(cli, small_an4, monkeypatch):
+    monkeypatch.setattr(paper, "COPIES", {5: 1, 20: 1})
+    machines = dict.fromkeys(product(("svm", "rvm"), paper.COPIES), (0.1, 1, "a day"))
+    monkeypatch.setattr(paper, "PUBLISHED_MACHINES", machines)
+    assert cli("run", "an4", "--corpus", small_an4, "--out", small_an4, "--paper").status == 0
+    results = json.loads((small_an4 / "results.json").read_text())
+    own, shared, _, oracle = results["segmentations"]
+    assert own["hmm"] == shared["hmm"] and oracle["svm_alone"] < shared["svm_alone"]
+    svm, rvm = (row["vectors_per_class"] for row in results["sizes"] if row["per_class"] == 20)
+    assert svm > rvm
