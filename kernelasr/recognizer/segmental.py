@@ -22,7 +22,7 @@ from kernelasr.search.viterbi import Beam
 from kernelasr.search.vocabulary import Vocabulary
 
 SEGMENTAL, JOINED = "segmental", "joined"
-BEAM = Beam(width=10.0, margin=8.0, max_active=100)  # in nats of the weighted total
+BEAM = Beam(width=9.0, margin=7.0, max_active=100)  # in nats of the weighted total
 WIDE_BEAM = Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin, 4 * BEAM.max_active)
 WARPS = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 1.16)  # of the frequencies, for a voice
 WARP_FRAMES = 500  # loud frames are enough to choose one
@@ -53,17 +53,18 @@ class SegmentalDecoder(Decoder):
         )
 
     def hear(self, log_mel: Speech) -> Iterator[Heard]:
-        voices = [log_mel] if log_mel.one_speaker else (Speech.of([u]) for u in log_mel.utterances)
-        for voice in voices:
-            for frames in self._warped(voice, self.best_warp(voice)).utterances:
-                scores = {"regions": self.segmental.frames.log_ratios(frames)}
-                yield Heard({"adapted": frames}, scores, adapted=False)
+        return self.hear_as_it_is(warped(log_mel, self.best_warps(log_mel)))
 
-    def best_warp(self, voice: Speech) -> Floats:
-        """Vocal tract length normalisation: the warp that leaves the frames least in doubt."""
-        loud = np.flatnonzero(is_loud(voice.frames))
-        at = loud[:: len(loud) // WARP_FRAMES + 1]
-        return max(self.warps, key=lambda w: self.segmental.clarity(self._warped(voice, w), at))
+    def hear_as_it_is(self, log_mel: Speech) -> Iterator[Heard]:
+        for frames in self.model.acoustics.features(log_mel).utterances:
+            scores = {"regions": self.segmental.frames.log_ratios(frames)}
+            yield Heard({"adapted": frames}, scores, adapted=False)
+
+    def best_warps(self, log_mel: Speech) -> list[Floats]:
+        """Vocal tract length normalisation: for each utterance, the warp that suits its voice."""
+        if log_mel.one_speaker:
+            return [self._clearest(log_mel)] * len(log_mel)
+        return [self._clearest(Speech.of([frames])) for frames in log_mel.utterances]
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
         return self.searcher.best(self.scorer.scores(heard), n, self.beam)
@@ -77,8 +78,20 @@ class SegmentalDecoder(Decoder):
             "duration": self.scorer.durations_of(hypotheses)
         }
 
-    def _warped(self, voice: Speech, warp: Floats) -> Speech:
-        return self.model.acoustics.features(voice.with_frames(voice.frames @ warp))
+    def _clearest(self, voice: Speech) -> Floats:
+        loud = np.flatnonzero(is_loud(voice.frames))
+        at = loud[:: len(loud) // WARP_FRAMES + 1]
+
+        def clarity(warp: Floats) -> float:
+            features = self.model.acoustics.features(voice.with_frames(voice.frames @ warp))
+            return self.segmental.clarity(features, at)
+
+        return max(self.warps, key=clarity)
+
+
+def warped(log_mel: Speech, warps: Sequence[Floats]) -> Speech:
+    parts = [frames @ warp for frames, warp in zip(log_mel.utterances, warps, strict=True)]
+    return log_mel.with_frames(np.concatenate(parts))
 
 
 class JoinedDecoder(Decoder):

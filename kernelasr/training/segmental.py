@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from kernelasr.arrays import Floats
+from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Shares
 from kernelasr.hybrid.segmental import TICK, Segmental
 from kernelasr.language.ngram import NGram
 from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import Decoder
 from kernelasr.recognizer.model import Model, Ranker
-from kernelasr.recognizer.segmental import JOINED, SEGMENTAL, SegmentalDecoder
+from kernelasr.recognizer.segmental import JOINED, SEGMENTAL, SegmentalDecoder, warped
 from kernelasr.search.hypotheses import Hypotheses, Spans
 from kernelasr.search.segmental import region_codes
 from kernelasr.search.vocabulary import Vocabulary
@@ -24,9 +25,9 @@ from kernelasr.training.rivals import RIVAL_LIST_LENGTH, Segments, segments_of
 from kernelasr.training.settings import MachineSettings, Settings
 from kernelasr.training.sources import WANTED_FRAMES, Sources
 
-# The share of the augmented speech for each round before the last. They leave out the held-out
-# speakers, on whom the weights are then fitted.
-EARLY_EFFORTS = (0.1, 0.25)
+# The augmented speech for each round, against the amount that the rescorer's machines get.
+FIRST_EFFORT, REHEARSAL_EFFORT, FINAL_EFFORT = 0.1, 0.25, 2.0
+FIRST_STRIDE = 2  # the first machines err so often that one batch in this many shows enough
 LONGEST_QUANTILE = 0.998  # of the phones in training fit the longest segment
 MAX_FRAMES = 80  # in a phone, whatever a bad alignment says
 DURATION_BLUR = 0.2  # the spread of a duration's logarithm
@@ -39,9 +40,9 @@ USUAL_WEIGHTS = {
     "language": (1.0, 0.2),
     "word count": (1.8, 0.7),
     "phone count": (0.6, 0.3),
-    "phone": (0.35, 0.1),
+    "phone": (0.4, 0.1),
     "phone prior": (0.0, 0.1),
-    "word": (0.35, 0.15),
+    "word": (0.4, 0.15),
     "word prior": (-0.1, 0.1),
 }
 
@@ -52,6 +53,14 @@ class _Item:
     truths: list[Hypotheses]  # by utterance, the HMM's alignment of the transcript
 
 
+@dataclass(frozen=True)
+class _WarpedBatch(Batch):
+    warps: Sequence[Floats] = ()  # by utterance
+
+    def log_mel(self) -> Speech:
+        return warped(super().log_mel(), self.warps)
+
+
 def train_segmental(
     model: Model,
     known: Sequence[Batch],
@@ -59,16 +68,25 @@ def train_segmental(
     ngram: NGram,
     settings: Settings,
 ) -> Model:
-    """`model` with the segmental decoder added. `ngram` knows nothing of `held_out`."""
+    """`model` with the segmental decoder added.
+
+    The first two rounds and `ngram` know nothing of `held_out`, on which the weights are fitted.
+    """
     known = sample(known, WANTED_FRAMES["softmax"])
     aligner = Decoder(model, "hmm")
     items = list(each(partial(_align, aligner), [*known, *held_out]))
     rounds = _Rounds(replace(model, ngram=ngram), aligner.vocabulary, items, settings)
-    for effort in EARLY_EFFORTS:
-        rehearsal = rounds.train(items[: len(known)], effort)
-        rounds.add_rivals(rehearsal, items)
+
+    # A model that has had time to learn the training voices would find them all clear as they are.
+    first = SegmentalDecoder(rounds.train(items[: len(known)], FIRST_EFFORT))
+    items = list(each(partial(_normalised, first), items))
+    rounds.add_rivals(first, items[: len(known) : FIRST_STRIDE])
+
+    rehearsal = rounds.train(items[: len(known)], REHEARSAL_EFFORT)
+    rounds.add_rivals(SegmentalDecoder(rehearsal), items)
     ranker = fit_ranker(rehearsal, SEGMENTAL, held_out, _usual(rehearsal), SegmentalDecoder)
-    final = rounds.train(items, 1.0)
+
+    final = rounds.train(items, FINAL_EFFORT)
     weights = final.rankers[SEGMENTAL].weights  # a judge that the rehearsal lacked keeps its usual
     ranker = replace(ranker, weights={k: ranker.weights.get(k, v) for k, v in weights.items()})
     rankers = {**model.rankers, SEGMENTAL: ranker, JOINED: model.rankers["hybrid"]}
@@ -107,11 +125,9 @@ class _Rounds:
         ranker = Ranker({name: centre for name, (centre, _) in _usual(model).items()})
         return replace(model, rankers={SEGMENTAL: ranker})
 
-    def add_rivals(self, model: Model, items: Sequence[_Item]) -> None:
-        decoder = SegmentalDecoder(model)
-
+    def add_rivals(self, decoder: SegmentalDecoder, items: Sequence[_Item]) -> None:
         def find(item: _Item) -> list[Segments]:
-            hearings = decoder.hear(item.regions.batch.log_mel())
+            hearings = decoder.hear_as_it_is(item.regions.batch.log_mel())
             pairs = (
                 (truth, decoder.search(heard, RIVAL_LIST_LENGTH) if len(truth) else truth)
                 for heard, truth in zip(hearings, item.truths, strict=True)
@@ -148,6 +164,12 @@ def _align(aligner: Decoder, batch: Batch) -> _Item:
         parts.append(shares._replace(frames=shares.frames + first))
         truths.append(truth)
     return _Item(Aligned(batch, Shares(*map(np.concatenate, zip(*parts, strict=True)))), truths)
+
+
+def _normalised(decoder: SegmentalDecoder, item: _Item) -> _Item:
+    batch = item.regions.batch
+    batch = _WarpedBatch(**vars(batch), warps=decoder.best_warps(batch.log_mel()))
+    return replace(item, regions=replace(item.regions, batch=batch))
 
 
 def _added(old: Segments, new: Segments) -> Segments:
