@@ -54,6 +54,7 @@ class Kernel:
 
     def mirror(self, left: Floats) -> Floats:
         """`right` of the same points, given their `left`."""
+        constant: float | Floats
         if self.name == "linear":
             scale, of_norm, constant = 1.0, 0.0, 0.0
         elif self.name == "rbf":

@@ -28,6 +28,7 @@ from kernelasr.machines.training_set import (
 )
 
 FLOATS = [np.float64, np.float32]
+TIE_BREAK = 1e-9  # keeps classes in order when several are sure beyond float64's resolution
 MEGABYTES_PER_MACHINE = 50  # of kernel values that training reads; storing more would not pay
 
 
@@ -150,7 +151,8 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(N, C) probabilities, in the order of `classes_`."""
-        return softmax(log_expit(self._log_odds(X)), axis=1)
+        log_odds = self._log_odds(X)
+        return softmax(log_expit(log_odds) + TIE_BREAK * log_odds, axis=1)
 
     def _log_odds(self, X: ArrayLike) -> Floats:
         scores = self.decision_function(X)

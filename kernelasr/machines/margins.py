@@ -107,7 +107,7 @@ class MarginTrainer:
         doubt = np.zeros(len(signs))  # how far each row's score may have moved since it was found
         while True:
             margins = np.where(weights != 0, -np.inf, signs * scores)
-            needed = min(int((margins < 1).sum()), GROWTH * np.count_nonzero(weights))
+            needed = min(int((margins < 1).sum()), GROWTH * int(np.count_nonzero(weights)))
             rows = lowest(margins, needed + min(needed // 2 + LEAST_SPARE, MOST_SPARE))
             dual = Dual(self.gram, rows, signs[rows])
             # Precision in blocks is dear, and wasted while rows are still being found.

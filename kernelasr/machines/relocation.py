@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from kernelasr.arrays import Floats
+from kernelasr.arrays import Floats, Ints
 from kernelasr.kernels.functions import Kernel
 from kernelasr.kernels.laplace import SURE, Posterior, draw
 from kernelasr.machines.gram import ComputedGram
@@ -23,9 +23,14 @@ STIFFNESS = 20.0  # the objective's guessed curvature in a position, over that o
 JITTER = 1e-6
 
 
-def relocate(points: ComputedGram, likelihood: Likelihood, model: Model) -> tuple[Floats, Floats]:
-    """New (M, D) vectors, measured from the origin of `points`, and their (1 + M,) weights."""
-    kernel, left = points.kernel, points.left
+def relocate(
+    points: ComputedGram, rows: Ints | slice, likelihood: Likelihood, model: Model
+) -> tuple[Floats, Floats]:
+    """New (M, D) vectors, measured from the origin of `points`, and their (1 + M,) weights.
+
+    The likelihood covers the given rows of `points`.
+    """
+    kernel, left = points.kernel, points.left[rows]
     vectors, weights = points.left[model.vectors, :-2].astype(np.float64), model.weights
     if len(vectors) == 0:
         return vectors, weights

@@ -20,7 +20,7 @@ from kernelasr.machines.base import KernelClassifier, KernelEstimator, row_weigh
 from kernelasr.machines.likelihoods import Bernoulli, Gaussian, Likelihood, inverse_factor
 from kernelasr.machines.problem import History, Model, Problem
 from kernelasr.machines.relocation import relocate
-from kernelasr.machines.solvers import SOLVERS
+from kernelasr.machines.solvers import FINAL_ROWS, SOLVERS
 from kernelasr.machines.training_set import TrainingSet
 from kernelasr.parallel import each
 
@@ -170,7 +170,10 @@ class RVC(KernelClassifier, RelevanceEstimator):
             model, problem, posterior = self._solve(data, likelihood, [seed, c])
             moved = None
             if self.move_vectors and data.points:
-                moved = relocate(data.points, likelihood, model)
+                if len(counts) <= FINAL_ROWS:
+                    moved = relocate(data.points, slice(None), likelihood, model)
+                else:
+                    moved = relocate(data.points, problem.rows, problem.likelihood, model)
             return Trained(model, posterior.log_evidence, problem.history, moved)
 
         machines = list(each(train, range(len(members))))

@@ -129,3 +129,15 @@ def test_running_out_of_iterations_warns(model):
 def test_bad_input_names_its_cause(model, X, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.parametrize("model", [SVC(), RVC(), RVC(move_vectors=True)], ids=repr)
+def test_a_class_of_zero_weight_is_never_predicted(model):
+    X, y = unequal_classes()
+    assert set(model.fit(X, y, sample_weight=y != "two").predict(X)) == {"one", "three"}
+
+
+def test_probabilities_keep_their_order_far_from_the_data():
+    X, y = unequal_classes((30, 30, 30))
+    model, far = RVC(kernel="linear").fit(X, y), np.random.default_rng(0).normal(0, 1e3, (50, 3))
+    assert (model.classes_[model.predict_proba(far).argmax(axis=1)] == model.predict(far)).all()
