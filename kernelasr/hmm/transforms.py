@@ -1,5 +1,6 @@
 """Linear maps of the features: LDA, MLLT and fMLLR. Each maps rows, as in `x @ matrix`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from kernelasr.hmm.mixtures import Mixtures, Shares, moments
 
 MLLT_SWEEPS = 30
 FMLLR_SWEEPS = 10
+ENOUGH_FRAMES = 500.0  # of speech, for a fair estimate of fMLLR
 FMLLR_PRIOR_FRAMES = 100.0  # imagined frames that the model already fits
 
 
@@ -47,17 +49,44 @@ def fmllr(mixtures: Mixtures, features: Floats, states: Shares) -> Floats:
 
     The prior keeps it near the identity when there is little speech.
     """
+    return _solve_fmllr(mixtures, _fmllr_stats(mixtures, features, moments(features), states))
+
+
+def fmllr_from_others(mixtures: Mixtures, features: Floats, parts: Sequence[Shares]) -> Floats:
+    """A map for each part of a speaker's frames, estimated from the other parts.
+
+    A map has so many parameters that it learns the labels that it was fitted to, mistakes
+    included, and then misleads whatever reads those same frames. So a part's own frames count
+    only where the others hold too few.
+    """
+    rows = moments(features)
+    stats = np.array([_fmllr_stats(mixtures, features, rows, part) for part in parts])
+    others = stats.sum(axis=0) - stats
+    others += np.clip(1 - others[:, -1:] / ENOUGH_FRAMES, 0, 1) * stats
+    return np.array([_solve_fmllr(mixtures, part) for part in others])
+
+
+def _fmllr_stats(mixtures: Mixtures, features: Floats, rows: Floats, states: Shares) -> Floats:
     n = features.shape[1]
-    gaussians, _ = mixtures.shares(moments(features), states)
+    gaussians, _ = mixtures.shares(rows, states)
     frames, local = np.unique(gaussians.frames, return_inverse=True)
     pulls = gaussians._replace(frames=local.astype(np.int32))
     sums = pulls.by_frame(mixtures.natural, len(frames)).astype(np.float32)
-    rows = np.hstack([features[frames], np.ones((len(frames), 1), np.float32)])
-    prior_scatters, prior_linear = _expected_stats(mixtures)
-    scatters = _scatters(rows, -2 * sums[:, n + 1 :]) + FMLLR_PRIOR_FRAMES * prior_scatters
-    linear = sums[:, 1 : n + 1].T @ rows + FMLLR_PRIOR_FRAMES * prior_linear
-    count = float(gaussians.weights.sum()) + FMLLR_PRIOR_FRAMES
-    return _improved(scatters, linear, count, FMLLR_SWEEPS)
+    extended = np.hstack([features[frames], np.ones((len(frames), 1), np.float32)])
+    scatters = _scatters(extended, -2 * sums[:, n + 1 :])
+    return _packed(scatters, sums[:, 1 : n + 1].T @ extended, gaussians.weights.sum())
+
+
+def _packed(scatters: Floats, linear: Floats, count: float) -> Floats:
+    """fMLLR statistics as one vector, which can be added and scaled."""
+    return np.concatenate([scatters.ravel(), linear.ravel(), [count]])
+
+
+def _solve_fmllr(mixtures: Mixtures, stats: Floats) -> Floats:
+    n = mixtures.means.shape[1]
+    stats = stats + FMLLR_PRIOR_FRAMES * _expected_stats(mixtures)
+    scatters, linear = np.split(stats[:-1], [n * (n + 1) ** 2])
+    return _improved(scatters.reshape(n, n + 1, -1), linear.reshape(n, -1), stats[-1], FMLLR_SWEEPS)
 
 
 def apply_affine(features: Floats, transform: Floats) -> Floats:
@@ -65,14 +94,14 @@ def apply_affine(features: Floats, transform: Floats) -> Floats:
 
 
 @lru_cache(maxsize=2)
-def _expected_stats(mixtures: Mixtures) -> tuple[Floats, Floats]:
+def _expected_stats(mixtures: Mixtures) -> Floats:
     """The fMLLR statistics of one frame drawn from the model, whose best map is the identity."""
     n = mixtures.means.shape[1]
     precisions = mixtures.weights[:, None] / mixtures.n_states / mixtures.variances
     rows = np.hstack([mixtures.means, np.ones((len(precisions), 1), np.float32)])
     scatters = _scatters(rows, precisions)
     scatters[:, range(n), range(n)] += precisions.T @ mixtures.variances
-    return scatters, ((precisions * mixtures.means).T @ rows).astype(np.float64)
+    return _packed(scatters, (precisions * mixtures.means).T @ rows, 1)
 
 
 def _scatters(rows: Floats, weights: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from kernelasr.arrays import Floats
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.transforms import apply_affine
@@ -15,8 +17,8 @@ class FrameModel:
     projection: Floats  # affine
     network: KernelNetwork
 
-    def log_ratios(self, features: Floats) -> Floats:
+    def log_ratios(self, features: Floats, stride: int = 1) -> Floats:
         """(n_frames, n_states) log posterior over prior: a likelihood up to a frame's constant."""
-        spliced = Speech.of([features]).spliced(self.offsets)
+        spliced = Speech.of([features]).spliced(self.offsets, np.arange(0, len(features), stride))
         scores = self.network.scores(apply_affine(spliced, self.projection))
         return log_softmax(scores) - self.log_priors

@@ -9,16 +9,19 @@ from kernelasr.hybrid.evidence import Columns
 
 # Each column's usual weight, and how far from it a fit is expected to move.
 USUAL = {
-    "hmm": (0.03, 0.02),
-    "frames": (0.08, 0.04),
+    "hmm": (0.035, 0.006),
+    "frames": (0.025, 0.01),
     "language": (1.0, 0.2),
-    "word count": (1.0, 1.5),
-    "phone count": (0.0, 0.4),
-    "phone": (0.2, 0.2),
-    "syllable": (0.2, 0.2),
-    "word": (0.5, 0.3),
-    "prior": (0.0, 0.15),  # of each unit
+    "word count": (1.5, 0.5),
+    "phone count": (-0.5, 0.2),
+    "phone": (0.4, 0.08),
+    "phone prior": (-0.25, 0.05),
+    "syllable": (0.1, 0.08),
+    "syllable prior": (-0.2, 0.05),
+    "word": (0.45, 0.1),
+    "word prior": (-0.15, 0.05),
 }
+ERROR_COST = 4.0  # nats; it bounds what a wrong transcript can do to the fit
 
 
 def total(columns: Columns, weights: Mapping[str, float]) -> Floats:
@@ -30,7 +33,7 @@ def fit_weights(
 ) -> dict[str, float]:
     """Make the hypotheses with the fewest errors likeliest, given each list's columns and errors.
 
-    `usual` names the columns to weigh. Its prior carries the fit when the lists are few or hold few errors.
+    `usual` names the columns to weigh. Its prior carries the fit when errors are few.
     """
     from scipy.optimize import minimize
 
@@ -41,7 +44,7 @@ def fit_weights(
         return dict(zip(names, centre.tolist(), strict=True))
     tables = [np.column_stack([columns[name] for name in names]) for columns, _ in lists]
     table = np.vstack([rows - rows[0] for rows in tables])
-    best = np.concatenate([errors == errors.min() for _, errors in lists])
+    costs = ERROR_COST * np.concatenate([errors for _, errors in lists])
     sizes = [len(rows) for rows in tables]
     firsts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
 
@@ -52,7 +55,7 @@ def fit_weights(
     def loss(moves: Floats) -> tuple[float, Floats]:
         scores = table @ (centre + spread * moves)
         everything, pull = log_sum(scores)
-        wanted, wanted_pull = log_sum(np.where(best, scores, -np.inf))
+        wanted, wanted_pull = log_sum(scores - costs)
         return everything - wanted + moves @ moves / 2, spread * (pull - wanted_pull) + moves
 
     moves = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x

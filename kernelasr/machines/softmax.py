@@ -15,7 +15,8 @@ MOMENTUM, MEMORY = 0.9, 0.99  # Adam's decay rates
 START_WIDTH = 4.0  # gamma times the total variance, at first
 START_SHRINK = 0.7  # centres begin at examples, drawn towards the mean
 RANK = 64
-DECAY = 0.0
+DECAY = 0.3  # of the matrices, for each unit of learning rate
+INPUT_NOISE = 0.3  # standard deviations, added to every value of every example
 # How fast each array learns, against RATE, in the order of `_Learner.arrays`.
 PACES = [0.3, 1.25, 3.0, 30.0, 1.0, 1.0]
 
@@ -27,11 +28,13 @@ def train_network(
     n_centres: int,
     n_examples: int,
     seed: int = 0,
+    restraint: float = 0.0,
 ) -> tuple[Floats, KernelNetwork]:
     """Learn from `n_examples` rows of `rounds`, each a fresh set of float32 rows and labels.
 
     `directions` (D, K) is the first metric. Returns the learned one as an affine map (D + 1, K),
-    and the network that reads its output.
+    and the network that reads its output. `restraint` scales the weight decay and input noise
+    that keep it from learning a small set of examples by heart.
     """
     rng = np.random.default_rng(seed)
     rounds = iter(rounds)
@@ -40,11 +43,15 @@ def train_network(
     some = (X[rng.choice(len(X), 4 * n_centres)] - mean) / spread
     counts = np.bincount(y, minlength=n_classes) + 1
     learner = _Learner(some, directions * spread[:, None], counts, n_centres, rng)
+    noise = restraint * INPUT_NOISE * rng.standard_normal(8 * BATCH_ROWS * X.shape[1], np.float32)
     n_steps = max(1, n_examples // BATCH_ROWS)
     for step, (X, y) in zip(range(n_steps), _batches(chain([first], rounds), rng), strict=False):
         X -= mean
         X /= spread
-        learner.step(X, y, RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / n_steps))
+        at = rng.integers(len(noise) - X.size)  # fresh draws would cost a third of the step
+        X += noise[at : at + X.size].reshape(X.shape)
+        rate = RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / n_steps)
+        learner.step(X, y, rate, restraint * DECAY)
     metric = learner.metric / spread[:, None]
     return np.vstack([metric, -mean @ metric]), learner.network
 
@@ -99,7 +106,7 @@ class _Learner:
         self.squares = [np.full_like(array, 1e-12) for array in self.arrays]
         self.n_steps = 0
 
-    def step(self, X: Floats, y: Ints, rate: float) -> None:
+    def step(self, X: Floats, y: Ints, rate: float, decay: float) -> None:
         self.n_steps += 1
         rate *= (1 - MEMORY**self.n_steps) ** 0.5
         slopes = gradients(self.metric, self.network, X, y)
@@ -115,5 +122,5 @@ class _Learner:
             np.divide(mean, change, out=change)
             change *= rate * pace
             array -= change
-            if DECAY and array.ndim == 2:
-                array *= 1 - rate * DECAY
+            if decay and array.ndim == 2:
+                array *= 1 - rate * decay

@@ -1,6 +1,7 @@
 """The HMM side of a recognizer: from log mel energies to features and their likelihoods."""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from kernelasr.arrays import Floats
 from kernelasr.frontend.mfcc import FrontEnd, project
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Mixtures, Shares
-from kernelasr.hmm.transforms import apply_affine, fmllr
+from kernelasr.hmm.transforms import apply_affine, fmllr, fmllr_from_others
 from kernelasr.hmm.tree import Tree
 from kernelasr.hmm.triphones import STATES
 from kernelasr.search.graph import Graph
@@ -16,6 +17,7 @@ from kernelasr.search.viterbi import Beam, Search
 from kernelasr.search.vocabulary import Vocabulary
 
 ALIGNMENT_BEAM = Beam(width=300.0, margin=20.0)
+MAX_PARTS = 8  # of a speaker's utterances, each adapted by what the other parts hold
 LEAST_OCCUPANCY = 0.01  # Baum-Welch drops a state's share of a frame below this
 
 
@@ -31,9 +33,7 @@ class Acoustics:
 
     def features(self, log_mel: Speech, transform: Floats | None = None) -> Speech:
         features = self.projected(self.front_end.cepstra(log_mel))
-        if transform is None:
-            return features
-        return features.with_frames(apply_affine(features.frames, transform))
+        return features if transform is None else transformed(features, transform)
 
     def projected(self, cepstra: Speech) -> Speech:
         features = project(cepstra, self.projection)
@@ -48,6 +48,20 @@ class Acoustics:
 def speaker_transform(mixtures: Mixtures, features: Floats, states: Shares) -> Floats:
     """fMLLR from a speaker's speech. Silence says nothing about a voice."""
     return fmllr(mixtures, features, states.where(states.owners >= STATES))
+
+
+def crossed_transforms(mixtures: Mixtures, features: Speech, states: Shares) -> Floats:
+    """(n_parts, ...) fMLLR for each part of a speaker's utterances, from the other parts."""
+    states, n_parts = states.where(states.owners >= STATES), min(MAX_PARTS, len(features))
+    part = (np.searchsorted(features.bounds, states.frames, side="right") - 1) % n_parts
+    parts = [states.where(part == number) for number in range(n_parts)]
+    return fmllr_from_others(mixtures, features.frames, parts)
+
+
+def transformed(features: Speech, transforms: Floats) -> Speech:
+    """Apply one transform to all the utterances, or those of a stack to each in turn."""
+    pairs = zip(features.utterances, cycle(transforms.reshape(-1, *transforms.shape[-2:])))
+    return features.with_frames(np.concatenate([apply_affine(*pair) for pair in pairs]))
 
 
 def align_frames(

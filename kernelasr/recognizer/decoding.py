@@ -14,7 +14,12 @@ from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.hybrid.weights import total
 from kernelasr.language.pattern import Pattern
-from kernelasr.recognizer.acoustics import ALIGNMENT_BEAM, crossed_transforms, speaker_transform, transformed
+from kernelasr.recognizer.acoustics import (
+    ALIGNMENT_BEAM,
+    crossed_transforms,
+    speaker_transform,
+    transformed,
+)
 from kernelasr.recognizer.model import Model
 from kernelasr.search.graph import Graph, transcript_graph, word_loop
 from kernelasr.search.hypotheses import Hypotheses
@@ -23,7 +28,7 @@ from kernelasr.search.vocabulary import Vocabulary
 
 LIST_LENGTH = 50
 LANGUAGE_WEIGHT = 14.0  # in the search, against a frame's log likelihood
-FRAME_WEIGHTS = {"hmm": 0.5, "frames": 1.0}  # in the search, where a model has both
+FRAME_WEIGHTS = {"hmm": 0.45, "frames": 1.2}  # in the search, where a model has both
 LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
 # A search that only has to tell which states a speaker's frames are in scores every other frame.
 # Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.

@@ -9,11 +9,13 @@ import numpy as np
 
 from kernelasr.frontend.mfcc import FrontEnd, differences
 from kernelasr.hmm.mixtures import Mixtures
+from kernelasr.hmm.relevance import pruned
 from kernelasr.hmm.transforms import lda, mllt
 from kernelasr.hmm.tree import Tree, grow_tree
 from kernelasr.hmm.updates import estimate, grown
 from kernelasr.parallel import each
 from kernelasr.recognizer.acoustics import Acoustics
+from kernelasr.recognizer.decoding import LEAST_SPEAKER_FRAMES
 from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training import passes
 from kernelasr.training.batches import Batch, sample
@@ -25,8 +27,8 @@ MONOPHONE_PASSES = 12
 MONOPHONE_GROWTH = 4  # passes for each further Gaussian in a state
 # A corpus of USUAL_FRAMES gets these sizes, and others in proportion to the root of theirs.
 USUAL_FRAMES, USUAL_SPLITS, USUAL_GAUSSIANS = 200_000, 120, 1500
+SURPLUS = 2.0  # times as many Gaussians are grown, for the evidence to choose from
 EARLY_SHARE = 0.4  # of the Gaussians, for the stages before the last
-LEAST_SPEAKER_FRAMES = 500  # with less from the average speaker, adaptation learns nothing
 
 
 class Bootstrap:
@@ -83,7 +85,16 @@ class Bootstrap:
         self.adapt()
         self.reestimate()
         self.realign()
-        self.grow(size, 4)
+        if self.settings.gaussians:
+            self.grow(size, 4)
+        else:
+            self.grow(SURPLUS * size, 4)
+            self.reestimate()
+            self.reestimate(prune=True)
+        self.adapt()
+        self.reestimate()
+        self.realign()
+        self.adapt(crossed=True)  # as in decoding
         return self.finish()
 
     def include(self, batches: Sequence[Batch]) -> Acoustics:
@@ -91,14 +102,13 @@ class Bootstrap:
         known, self.items = self.items, self.started(batches)
         self.realign()
         self.adapt()
+        self.realign()
+        self.adapt(crossed=True)
         self.items += known
-        self.reestimate()
         return self.finish()
 
     def finish(self) -> Acoustics:
-        self.adapt()
         self.reestimate()
-        self.realign()
         self.reestimate()
         if not self.adaptive:
             return self.model
@@ -114,9 +124,9 @@ class Bootstrap:
         align = partial(passes.realign, self.model, self.vocabulary, self.settings.baum_welch)
         self.items = list(each(align, self.items))
 
-    def adapt(self) -> None:
+    def adapt(self, *, crossed: bool = False) -> None:
         if self.adaptive:
-            self.items = list(each(partial(passes.adapt, self.model), self.items))
+            self.items = list(each(partial(passes.adapt, self.model, crossed), self.items))
 
     def tie(self, n_states: int) -> None:
         """A new tree, with one Gaussian in each state."""
@@ -139,12 +149,13 @@ class Bootstrap:
         for size in np.geomspace(start, max(1, n_gaussians), n_passes + 1)[1:]:
             self.reestimate(round(size))
 
-    def reestimate(self, n_gaussians: int = 0) -> None:
+    def reestimate(self, n_gaussians: int = 0, *, prune: bool = False) -> None:
         mixtures = self.model.mixtures
         if n_gaussians > len(mixtures.weights):
             mixtures = grown(mixtures, self.counts, n_gaussians)
         self.model = replace(self.model, mixtures=mixtures)
-        mixtures, self.counts = estimate(self.total(passes.gaussian_stats), mixtures.state_of)
+        stats = self.total(passes.gaussian_stats), mixtures.state_of
+        mixtures, self.counts = estimate(*(pruned(*stats) if prune else stats))
         self.model = replace(self.model, mixtures=mixtures)
 
     def rotate(self) -> None:

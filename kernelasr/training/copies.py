@@ -15,7 +15,7 @@ from kernelasr.recognizer.acoustics import Acoustics
 from kernelasr.training.passes import Aligned
 
 ROUND_FRAMES = 200_000  # the examples of this much speech are shuffled together
-ALONE_SHARE = 0.3  # of the copies are heard as if they named no speaker
+ALONE_SHARE = 0.4  # of the copies are heard as if they named no speaker
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from kernelasr.training.settings import MachineSettings, Settings
 
 LEAST_EXAMPLES = 4  # true segments of a unit, for a class of its own
 RIVALS_PER_TRUE = 1.0  # in each copy: this many wrong segments, and as many near the truth
-JITTER = 1  # frames by which a copy's boundaries move
+JITTER = 2  # frames by which a copy's boundaries move
 SHRINKAGE = 0.1  # in LDA
 EPOCHS = 2  # over all the copies, for a softmax machine
 MAX_ROWS = 40_000  # for an SVM or RVM
@@ -54,7 +54,13 @@ def train_judge(
         stream = (sampler.rows(copies, len(classes))[:2] for copies in cycle(rounds))
         n_examples = EPOCHS * len(rounds) * len(y)
         projection, network = train_network(
-            stream, directions, len(classes), settings.machine.segment_centres, n_examples
+            stream,
+            directions,
+            len(classes),
+            settings.machine.segment_centres,
+            n_examples,
+            settings.seed,
+            1.0,
         )
         names = tuple(classes.tolist())
         return Judge(unit, sampler.view, shape, names, log_priors, projection, network)

@@ -10,7 +10,12 @@ from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Shares, moments
 from kernelasr.hmm.transforms import mllt_stats
 from kernelasr.hmm.triphones import SILENCE, STATES, triphone
-from kernelasr.recognizer.acoustics import Acoustics, align_frames, speaker_transform
+from kernelasr.recognizer.acoustics import (
+    Acoustics,
+    align_frames,
+    crossed_transforms,
+    speaker_transform,
+)
 from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training.batches import Batch
 
@@ -58,11 +63,13 @@ def realign(model: Acoustics, vocabulary: Vocabulary, soft: bool, item: Aligned)
     return replace(item, codes=Shares(*map(np.concatenate, zip(*parts, strict=True))))
 
 
-def adapt(model: Acoustics, item: Aligned) -> Aligned:
+def adapt(model: Acoustics, crossed: bool, item: Aligned) -> Aligned:
     if item.batch.speaker is None:
         return item
-    features = model.features(item.batch.log_mel()).frames
-    return replace(item, transform=speaker_transform(model.mixtures, features, item.states(model)))
+    features, states = model.features(item.batch.log_mel()), item.states(model)
+    if crossed:
+        return replace(item, transform=crossed_transforms(model.mixtures, features, states))
+    return replace(item, transform=speaker_transform(model.mixtures, features.frames, states))
 
 
 def gaussian_stats(model: Acoustics, item: Aligned) -> Floats:

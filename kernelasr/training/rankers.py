@@ -26,12 +26,15 @@ def fit_rankers(model: Model, held_out: Sequence[Batch]) -> dict[str, Ranker]:
 def usual_weights(decoder: Decoder) -> dict[str, tuple[float, float]]:
     """The columns that a decoder makes, each with its usual weight and that weight's spread."""
     usual = {name: USUAL[name] for name in ("hmm", "language", "word count", "phone count")}
-    if decoder.frames is None:
-        usual["hmm"] = 1 / LANGUAGE_WEIGHT, USUAL["hmm"][1]
-    else:
+    if decoder.frames is not None:
         usual["frames"] = USUAL["frames"]
+    elif decoder.panel.judges:
+        usual["hmm"] = USUAL["hmm"][0] + USUAL["frames"][0] / 2, USUAL["hmm"][1]
+    else:  # as in the search
+        centres = {"hmm": 1 / LANGUAGE_WEIGHT, "language": 1.0}
+        usual = {name: (centres.get(name, 0.0), spread) for name, (_, spread) in usual.items()}
     for judge in decoder.panel.judges:
-        usual[judge.unit], usual[f"{judge.unit} prior"] = USUAL[judge.unit], USUAL["prior"]
+        usual |= {name: USUAL[name] for name in (judge.unit, f"{judge.unit} prior")}
     return usual
 
 
