@@ -120,6 +120,7 @@ def main():
     options = parser.parse_args()
     etc, splits = options.an4 / "etc", folds(read_corpus(options.an4 / "etc/an4_train.fileids"))
     wrong, seconds, counts, parts = defaultdict(list), Counter(), Counter(), defaultdict(list)
+    found = Counter()
     for fold in options.folds:
         (known, test), path = splits[fold], options.models / f"fold{fold}.kasr"
         if not path.exists():
@@ -127,11 +128,15 @@ def main():
         recognizer = Recognizer.load(path)
         counts["words"] += sum(len(u.text.split()) for u in test)
         counts["seconds"] += round(sum(u.audio().seconds for u in test))
+        recorded = {word for utterance in known for word in utterance.text.split()}
+        unseen = [(i, w) for i, u in enumerate(test) for w in u.text.split() if w not in recorded]
+        counts["words with no recordings"] += len(unseen)
         for run in RUNS:
             started, heard = time.process_time(), test if run[1] else without_speakers(test)
             results = list(recognizer.transcribe_all(heard, decoder=run[0], jobs=1))
             seconds[run] += time.process_time() - started
             wrong[run].append(sum(map(errors, [u.text for u in test], [r.text for r in results])))
+            found[run] += sum(word in results[index].text.split() for index, word in unseen)
         with workers(1):
             for name, lists in look_inside(recognizer.model, test, counts).items():
                 parts[name].append(lists)
@@ -141,6 +146,7 @@ def main():
     for (name, speakers), own in wrong.items():
         speed = counts["seconds"] / seconds[name, speakers]
         print(f"{name}, {speakers=}: {sum(own)} errors {own}, {speed:.0f} times real time")
+        print(f"  finds {found[name, speakers]} of the words with no recordings")
     for name, by_fold in parts.items():
         oracle = sum(errors.min() for lists in by_fold for _, errors in lists)
         print(f"{name}: {refitted_errors(by_fold)} errors, oracle {oracle}")

@@ -9,6 +9,7 @@ import numpy as np
 from kernelasr.arrays import Floats, Ints
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.transforms import apply_affine
+from kernelasr.hmm.tree import Tree
 from kernelasr.hmm.triphones import STATES
 from kernelasr.hybrid.evidence import LEAST_LOG_POSTERIOR, OTHER_SHARE, Heard, Panel
 from kernelasr.hybrid.frames import FrameModel
@@ -19,6 +20,7 @@ from kernelasr.search.segmental import Scores
 from kernelasr.search.vocabulary import Vocabulary
 
 TICK = 2  # frames between the places where a boundary may fall
+RARE_SHARE = 0.01  # of its commonest sibling's frames: a state with fewer is not trusted
 BLOCK_TICKS = 500  # whose segments are judged together; it bounds the memory for their features
 
 
@@ -29,6 +31,19 @@ class Segmental:
     frames: FrameModel  # of the three regions of each phone in its word
     durations: Floats  # (longest, n_phones) the log chance that a phone lasts 1, 2, ... ticks
     judges: tuple[Judge, ...] = ()  # of phones and of words
+
+    def classes(self, tree: Tree) -> Ints:
+        """(n_triphones, STATES) the column of `frames` for each region of a phone in its context.
+
+        The tree also has states for contexts that training met only between words. A word with no
+        recordings may need one, and gets the commonest state of that region of that phone instead.
+        """
+        priors, roots = self.frames.log_priors, list(range(STATES * tree.n_phones))
+        for leaf in tree.leaves:
+            roots.append(roots[leaf])
+        commonest = np.where(np.equal.outer(roots, roots), priors, -np.inf).argmax(axis=1)
+        rare = priors < priors[commonest] + np.log(RARE_SHARE)
+        return np.where(rare, commonest, np.arange(len(roots))).astype(np.int32)[tree.tied]
 
     def clarity(self, features: Speech, at: Ints) -> float:
         """The summed log posterior of the likeliest region of a phone, in the frames `at`."""

@@ -41,7 +41,7 @@ class SegmentalDecoder(Decoder):
         self.panel = self.scorer.panel
         self.beam = BEAM if pattern is None else WIDE_BEAM
         self.warps = [warp_matrix(model.acoustics.front_end.centres_hz, warp) for warp in WARPS]
-        words, tied = self.vocabulary.words, model.acoustics.tree.tied
+        words, tied = self.vocabulary.words, model.segmental.classes(model.acoustics.tree)
         self.searcher: SegmentSearch = SegmentSearch(  # type: ignore[assignment]
             self.vocabulary,
             tied,

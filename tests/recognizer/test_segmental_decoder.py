@@ -11,7 +11,9 @@ from kernelasr.corpus import read_corpus
 from kernelasr.frontend.augment import warp_matrix
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Mixtures
+from kernelasr.hmm.triphones import STATES, phone_of
 from kernelasr.hybrid.segmental import TICK
+from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
 from kernelasr.recognizer.segmental import WARPS
 from kernelasr.scoring import word_errors
@@ -75,14 +77,27 @@ def test_it_obeys_a_pattern_that_the_speech_does_not_fit(recognizer, tests):
     assert result.alternatives[0].literal[::2] == "QQ"
 
 
-def test_a_word_with_no_recordings_is_found_through_its_phones(recognizer, tiny_corpus):
-    utterance, lexicon = read_corpus(tiny_corpus / "train.csv")[0], recognizer.model.lexicon
-    first, second, *rest = lexicon.split(utterance.text)
-    said = lexicon.pronunciations
-    wider = recognizer.with_words({"BOTH": [said[first][0] + said[second][0]]})
-    wider = wider.with_lm(NGram.estimate([wider.model.lexicon.words], 1, wider.model.lexicon.words))
-    result = wider.transcribe(utterance.audio(), decoder="segmental", nbest=20)
-    assert " ".join(["BOTH", *rest]) in [other.text for other in result.alternatives]
+def test_a_word_that_no_machine_knows_is_found_through_its_phones(recognizer, tiny_corpus):
+    said = dict(recognizer.model.lexicon.pronunciations)
+    slurred = tuple(phone for phone in said.pop("W")[0] if phone != "L")
+    lexicon = Lexicon(said).with_words({"DUBYA": [slurred]})
+    assert all(" ".join(slurred) not in j.classes for j in recognizer.model.segmental.judges)
+    flat = NGram.estimate([lexicon.words], 1, lexicon.words)
+    other = Recognizer(replace(recognizer.model, lexicon=lexicon, ngram=flat))
+    spoken = [u for u in read_corpus(tiny_corpus / "train.csv") if "W" in u.text.split()]
+    found = ["DUBYA" in other.transcribe(u.audio(), decoder="segmental").text for u in spoken]
+    assert np.mean(found) > 0.5
+
+
+def test_no_context_reads_a_state_that_training_never_met(recognizer):
+    part, tree = recognizer.model.segmental, recognizer.model.acoustics.tree
+    priors, unmet = np.zeros(tree.n_states, np.float32), tree.n_states - 1
+    priors[unmet] = -20
+    classes = replace(part, frames=replace(part.frames, log_priors=priors)).classes(tree)
+    moved = tree.tied == unmet
+    assert moved.any() and np.array_equal(classes != tree.tied, moved)
+    triphones, regions = np.nonzero(moved)
+    assert np.array_equal(classes[moved], STATES * phone_of(triphones, tree.n_phones) + regions)
 
 
 def test_aligning_its_best_text_finds_the_same_path(recognizer, tests):
