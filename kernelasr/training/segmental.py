@@ -26,7 +26,7 @@ from kernelasr.training.settings import MachineSettings, Settings
 from kernelasr.training.sources import WANTED_FRAMES, Sources
 
 # The augmented speech for each round, against the amount that the rescorer's machines get.
-FIRST_EFFORT, REHEARSAL_EFFORT, FINAL_EFFORT = 0.1, 0.25, 2.0
+FIRST_EFFORT, REHEARSAL_EFFORT, FINAL_EFFORT = 0.1, 0.25, 1.5
 FIRST_STRIDE = 2  # the first machines err so often that one batch in this many shows enough
 LONGEST_QUANTILE = 0.998  # of the phones in training fit the longest segment
 MAX_FRAMES = 80  # in a phone, whatever a bad alignment says
