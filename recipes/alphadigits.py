@@ -19,9 +19,9 @@ from kernelasr.language.ngram import NGram
 
 # Smaller training sets than the defaults, so that the synthetic run takes about a minute.
 QUICK = {
-    "svm": "segments.per_class=300 machine.copies=6",
-    "rvm": "segments.per_class=300 machine.copies=6",
-    "softmax": "machine.copies=12",
+    "svm": "segments.units=word segments.per_class=500 machine.copies=2",
+    "rvm": "segments.units=word segments.per_class=500 machine.copies=2",
+    "softmax": "machine.copies=8",
     "segmental": "machine.copies=8",
 }
 
@@ -31,9 +31,9 @@ def main(
         Path | None, Option(metavar="DIR", help="Real recordings, such as OGI Alphadigits.")
     ] = None,
     out: OutFolder = Path("runs/alphadigits"),
-    rows: Rows = "hmm,svm,rvm,softmax,segmental",
-    minutes: Annotated[float, Option(help="Of synthetic speech.")] = 25.0,
-    snr: Annotated[float, Option(help="Its ratio to the noise in dB. Lower is harder.")] = 22.0,
+    rows: Rows = "hmm,svm,rvm,softmax",
+    minutes: Annotated[float, Option(help="Of synthetic speech.")] = 50.0,
+    snr: Annotated[float, Option(help="Its ratio to the noise in dB. Lower is harder.")] = 18.0,
     overrides: Overrides = None,
 ) -> None:
     systems = choose_systems(rows, overrides, QUICK if corpus is None else None)
