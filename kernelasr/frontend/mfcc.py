@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kernelasr.arrays import Floats
+from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio
 from kernelasr.frontend.speech import FRAMES_PER_SECOND, Speech
 
@@ -35,6 +36,8 @@ class FrontEnd:
 
         n_points = 1 << (round(WINDOW_SECONDS * rate) - 1).bit_length()
         filters = reference.get_filterbanks(n_filters, n_points, rate, low_hz, high_hz)
+        if not filters.any(axis=1).all():
+            raise InputError(f"{n_filters} mel filters are too many at {rate} Hz: some are empty")
         cosines = reference.lifter(dct(np.eye(n_filters), norm="ortho")[:, :n_cepstra])
         arrays = filters.T, cosines, np.zeros(n_cepstra)
         filters, cosines, typical = (np.ascontiguousarray(array, np.float32) for array in arrays)

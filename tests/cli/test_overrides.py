@@ -68,3 +68,8 @@ def test_docstrings_describe_the_settings():
 def test_train_checks_settings_made_in_python():
     with pytest.raises(InputError, match=r"hmm\.gaussians"):
         train([], settings=Settings(hmm=HmmSettings(gaussians=-1)))
+
+
+def test_more_filters_than_the_spectrum_can_fill_are_refused(tiny_corpus):
+    with pytest.raises(InputError, match="64 mel filters are too many at 8000 Hz"):
+        train(tiny_corpus / "train.csv", settings=["front_end.filters=64"])
