@@ -173,7 +173,7 @@ def _lists(
 def _add_segmentations(report: Report, wer: Wer) -> None:
     size, rows = max(COPIES), []
     for condition, (listed, segmentation) in CONDITIONS.items():
-        row = {"list": listed, "segmentation": segmentation}
+        row: dict[str, Any] = {"list": listed, "segmentation": segmentation}
         row["hmm"] = wer(("svm", size), condition, "hmm")
         for kind, scorer in product(("svm", "rvm"), ("alone", "combined")):
             row[f"{kind}_{scorer}"] = wer((kind, size), condition, scorer)
