@@ -244,5 +244,5 @@ def _draw_tier(axes: "Axes", unit: str, segments: tuple[Segment, ...]) -> None:
         if one.rival and (height := one.rival_posterior or 0) >= LEAST_RIVAL:
             axes.hlines(height, one.start, one.end, color=COLOURS[1])
             gap, side = (0.03, "bottom") if height < 0.5 else (-0.04, "top")
-            write(one.rival, one, height + gap, va=side, color=COLOURS[1])
+            write(one.rival.strip("<>"), one, height + gap, va=side, color=COLOURS[1])
     axes.set(ylabel=unit, ylim=(0, 1.2), yticks=[0, 0.5, 1])
