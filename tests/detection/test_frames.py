@@ -82,7 +82,8 @@ def test_chunks_do_not_matter(noisy, rate):
 def test_scale_does_not_matter(noisy, scale):
     samples = np.pad(noisy.samples, RATE)  # digital silence has no scale of its own
     scaled = log_odds(Audio(samples * scale, RATE))
-    np.testing.assert_allclose(expit(scaled), expit(log_odds(Audio(samples, RATE))), atol=0.002)
+    # The resampler rounds to single precision, which shows at the edges of that silence.
+    np.testing.assert_allclose(expit(scaled), expit(log_odds(Audio(samples, RATE))), atol=0.01)
 
 
 @pytest.mark.parametrize("n", [0, 1, 80, 160, 500, 520, 700, 3 * RATE + 159])
