@@ -1,7 +1,7 @@
 """Train the machine that judges one unit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -22,7 +22,9 @@ RIVALS_PER_TRUE = 1.0  # in each copy: this many wrong segments, and as many nea
 JITTER = 2  # frames by which a copy's boundaries move
 SHRINKAGE = 0.1  # in LDA
 EPOCHS = 2  # over all the copies, for a softmax machine
-MAX_ROWS = 40_000  # for an SVM or RVM
+MAX_ROWS = {"svm": 40_000, "rvm": 100_000}  # an SVM's time and size grow faster with its rows
+# The RVM takes augmented copies for independent examples, which makes it too sure by this factor.
+RVM_OVERCONFIDENCE = 1.6
 
 
 def train_judge(
@@ -67,7 +69,7 @@ def train_judge(
 
     projection = np.vstack([directions, -X.mean(axis=0) @ directions])
     X, y, places = sampler.rows(copy for copies in rounds for copy in copies)
-    rows = _capped(y, settings.segments.per_class or len(y), rng)[:MAX_ROWS]
+    rows = _capped(y, settings.segments.per_class or len(y), rng)[: MAX_ROWS[settings.machine.kind]]
     X, y = apply_affine(X[rows], projection), y[rows]
     machine, support = _one_against_rest(X, y, places[rows, 0], settings.machine)
     seen = np.unique(y)
@@ -97,9 +99,16 @@ def _one_against_rest(
         groups_or_none = groups if np.ptp(groups) else None
         fitted = SVC(gamma=gamma, C=settings.cost).fit(X, y, groups=groups_or_none)
     else:
-        fitted = RVC(gamma=gamma, solver=settings.solver, sparsity=settings.sparsity).fit(X, y)
-    assert fitted.machine_  # only a precomputed kernel leaves none
-    return fitted.machine_, fitted.support_
+        rvm = RVC(
+            gamma=gamma, solver=settings.solver, sparsity=settings.sparsity, move_vectors=True
+        )
+        fitted = rvm.fit(X, y)
+    machine = fitted.machine_
+    assert machine  # only a precomputed kernel leaves none
+    if settings.kind == "rvm":
+        weights, bias = machine.weights / RVM_OVERCONFIDENCE, machine.bias / RVM_OVERCONFIDENCE
+        machine = replace(machine, weights=weights, bias=bias)
+    return machine, fitted.support_
 
 
 def _origins(ids: Sequence[Sequence[str]], places: Ints, classes: Ints) -> Origins | None:

@@ -59,7 +59,7 @@ class MachineSettings:
     """The SVM's C."""
     solver: Literal["auto", "full", "constructive", "reduction", "one-pass", "active"] = "auto"
     """How the RVM is trained."""
-    sparsity: Annotated[float, 0, 1000] = 0.0
+    sparsity: Annotated[float, 0, 1000] = 8.0
     """The evidence, in nats, that each of an RVM's vectors must add."""
     segment_centres: Annotated[int, 2, 16_384] = 384
     """Kernel centres in each softmax machine for segments."""

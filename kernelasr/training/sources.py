@@ -24,7 +24,7 @@ from kernelasr.training.rivals import Segments, find_segments
 from kernelasr.training.settings import Settings
 
 # Frames of augmented speech to train on. They bound time and memory, whatever the corpus.
-WANTED_FRAMES = {"softmax": 4_000_000, "svm": 700_000, "rvm": 700_000}
+WANTED_FRAMES = {"softmax": 4_000_000, "svm": 700_000, "rvm": 1_800_000}
 MAX_COPIES = 30
 
 
