@@ -21,6 +21,7 @@ ACTIVE_RATE = 30.0  # a row is sure to be chosen if its surprise is at least one
 LEAST_CHANCE = 0.02  # so that no row stands for too many
 # The most rows in each stage, and how much wider its tolerance is: early ones only find the rows.
 STAGES = (3000, 10), (6000, 10), (30_000, 3)
+HASTY_ROWS = 100_000  # smaller problems can afford to hurry less
 FINAL_ROWS = 100_000  # on which the chosen vectors' weights are fitted
 
 Solved = tuple[Model, Problem]
@@ -98,8 +99,9 @@ def active(problem: Problem) -> Solved:
     pool, model = np.arange(problem.gram.size), Model()
     bias = problem.likelihood.posterior(problem.basis(pool[:0]), model.alpha, model.weights, False)
     model = replace(model, weights=bias.mean)
+    urgency = min(len(pool) / HASTY_ROWS, 1)
     for limit, haste in STAGES:
-        hasty = replace(problem, tolerance=haste * problem.tolerance)
+        hasty = replace(problem, tolerance=max(haste * urgency, 1) * problem.tolerance)
         model = construct(stage(hasty, model, limit), pool, model)
     return model, stage(problem, model, FINAL_ROWS)
 
