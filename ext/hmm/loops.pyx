@@ -6,6 +6,8 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+include "../wide.pxi"
+
 
 cdef inline float small_exp(float x) noexcept nogil:
     """exp(x) for x <= 0 to within 1e-4, in operations that vectorise."""
@@ -18,28 +20,32 @@ cdef inline float small_exp(float x) noexcept nogil:
     return y * y
 
 
+cdef wide_int peak_and_sum(const float* rows, Py_ssize_t n_rows, Py_ssize_t width, float* peak,
+                            float* total) noexcept nogil:
+    cdef Py_ssize_t row, t
+    cdef float value
+    for row in range(n_rows):
+        for t in range(width):
+            value = rows[row * width + t]
+            peak[t] = value if value > peak[t] else peak[t]
+    for row in range(n_rows):
+        for t in range(width):
+            total[t] += small_exp(rows[row * width + t] - peak[t])
+    return 0
+
+
 def log_sum_groups(const float[:, ::1] values, const int[::1] offsets):
     """Log-sum-exp of each run of rows offsets[i]:offsets[i + 1]."""
-    cdef Py_ssize_t width = values.shape[1], group, row, t
+    cdef Py_ssize_t width = values.shape[1], group
     peaks = np.full((offsets.shape[0] - 1, width), -np.inf, np.float32)
     sums = np.zeros_like(peaks)
     cdef float[:, ::1] peak_rows = peaks, sum_rows = sums
-    cdef float* peak
-    cdef float* total
-    cdef const float* value
     if width == 0:
         return peaks
     with nogil:
         for group in range(offsets.shape[0] - 1):
-            peak, total = &peak_rows[group, 0], &sum_rows[group, 0]
-            for row in range(offsets[group], offsets[group + 1]):
-                value = &values[row, 0]
-                for t in range(width):
-                    peak[t] = value[t] if value[t] > peak[t] else peak[t]
-            for row in range(offsets[group], offsets[group + 1]):
-                value = &values[row, 0]
-                for t in range(width):
-                    total[t] += small_exp(value[t] - peak[t])
+            peak_and_sum(&values[offsets[group], 0], offsets[group + 1] - offsets[group], width,
+                         &peak_rows[group, 0], &sum_rows[group, 0])
     peaks += np.log(sums, out=sums)
     return peaks
 

@@ -15,6 +15,7 @@ include "automaton.pxi"
 
 cdef enum:
     STATES = 3  # in each phone, left to right
+    USUAL_TOKENS = 300  # in a frame
     NO_WORD = -1  # what precedes a whole sequence
 
 cdef float SLACK = 1.1  # after a crowded frame, the beam is this much wider than what was kept
@@ -68,6 +69,8 @@ cdef class Trellis:
         self.language = Automaton(language) if self.has_language else None
         self.pattern = Automaton(pattern) if self.has_pattern else None
         self.weight, self.bonus, self.beam, self.margin = weight, bonus, beam, margin
+        self.tokens.reserve(USUAL_TOKENS * self.n_frames)  # growing would copy them over and over
+        self.links.reserve(2 * USUAL_TOKENS * self.n_frames)
         self.newest.assign(STATES * self.offsets.shape[0], -1)
         with nogil:
             self.forward(start, max_active)

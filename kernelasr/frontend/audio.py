@@ -121,12 +121,14 @@ def bandwidth(audio: Audio) -> float | None:
     size = round(SPECTRUM_SECONDS * audio.rate)
     n_frames = len(audio.samples) // size
     frames = audio.samples[: n_frames * size].reshape(n_frames, size)
-    frames = frames[:: -(-n_frames // SPECTRUM_MAX_FRAMES)].astype(np.float64)
+    frames = frames[:: -(-n_frames // SPECTRUM_MAX_FRAMES)]
+    frames = frames / (np.abs(frames).max() or 1)  # so that single precision is enough
     frames -= frames.mean(axis=1, keepdims=True)
-    energy = (frames**2).sum(axis=1)
-    if energy.max() <= np.quantile(energy, 0.1) * 10 ** (MIN_SPEECH_RISE_DB / 10):
+    energy = np.sort(np.einsum("ij,ij->i", frames, frames))
+    if energy[-1] <= energy[len(energy) // 10] * 10 ** (MIN_SPEECH_RISE_DB / 10):
         return None
-    power = (np.abs(np.fft.rfft(frames * np.blackman(size))[:, 1:]) ** 2).mean(axis=0)
+    spectra = np.fft.rfft(frames * np.blackman(size).astype(np.float32), norm="ortho")[:, 1:]
+    power = (spectra.real**2 + spectra.imag**2).mean(axis=0).astype(float)
     bands = power[: len(power) // BINS_PER_BAND * BINS_PER_BAND].reshape(-1, BINS_PER_BAND)
     level = 10 * np.log10(bands.mean(axis=1) + np.finfo(float).tiny)
     level -= level.max()
