@@ -1,6 +1,6 @@
 """The segmental decoder under AN4 cross-validation: errors, speed, pruning, growth and parts.
 
-usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--folds 0 1 ...]
+usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--only errors pruning ...]
 
 A fold's model is trained unless MODEL_FOLDER holds it. Times are CPU seconds on one thread.
 """
@@ -8,10 +8,10 @@ A fold's model is trained unless MODEL_FOLDER holds it. Times are CPU seconds on
 import argparse
 import resource
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from kernelasr.scoring import word_errors
 from kernelasr.search.viterbi import Beam
 from kernelasr.training.segmental import USUAL_WEIGHTS
 
-RUNS = [("hybrid", True), ("joined", True), ("segmental", True), ("segmental", False)]
+RUNS = [("segmental", True), ("hybrid", True), ("joined", True), ("segmental", False)]
 NO_BEAM = Beam(max_active=10**7)
 UNPRUNED_ONE_IN = 3  # utterances, since that search is fifty times slower
 WITHOUT_PHONES = {"regions": 0.085, "duration": 0.5, "phone count": 0.05}  # weights, from fold 0
@@ -66,27 +66,6 @@ def best_score(decoder, scores, beam):
     return found.acoustic[0] + search.weight * found.language[0] + search.bonus * len(found.words)
 
 
-def look_inside(model, test, counts):
-    """Each part's lists, as columns and errors. Counts what pruning loses and the machines move."""
-    decoders = {name: with_units(model, units) for name, units in PARTS.items()}
-    full, lists = decoders["both"], defaultdict(list)
-    for index, (utterance, heard) in enumerate(hearings(full, test)):
-        found = {name: decoder.search(heard) for name, decoder in decoders.items()}
-        for name, hypotheses in (*found.items(), (AFTERWARDS, found[BARE])):
-            wrong = np.array([errors(utterance.text, text) for text in hypotheses.texts])
-            lists[name].append((decoders.get(name, full).columns(heard, hypotheses), wrong))
-        bare, judged = (found[name].only(0).phones for name in (BARE, "both"))
-        if np.array_equal(bare.label, judged.label):
-            counts["phones compared"] += len(bare)
-            counts["moved"] += int(((bare.start != judged.start) | (bare.end != judged.end)).sum())
-        if index % UNPRUNED_ONE_IN == 0:
-            scores = full.scorer.scores(heard)
-            pruned, exact = (best_score(full, scores, beam) for beam in (full.beam, NO_BEAM))
-            counts["searched with no pruning"] += 1
-            counts["lost"] += int(pruned < exact - 1e-3)
-    return lists
-
-
 def refitted_errors(by_fold):
     """With weights fitted on the other folds, so that each set of parts gets its own best."""
     usual = {name: USUAL_WEIGHTS[name] for name in by_fold[0][0][0]}
@@ -112,48 +91,96 @@ def cost_of_length(path, test, seconds):
         return time.process_time() - started, (after - before) / 1024
 
 
+def compare(splits, run):
+    name, speakers = run
+    wrong, unseen, seconds, audio = [], [], 0.0, 0.0
+    for path, known, test in splits:
+        recognizer, started = Recognizer.load(path), time.process_time()
+        heard = test if speakers else without_speakers(test)
+        texts = [result.text for result in recognizer.transcribe_all(heard, decoder=name, jobs=1)]
+        seconds += time.process_time() - started
+        audio += sum(utterance.audio().seconds for utterance in test)
+        wrong.append(sum(map(errors, [utterance.text for utterance in test], texts)))
+        recorded = {word for utterance in known for word in utterance.text.split()}
+        for utterance, text in zip(test, texts, strict=True):
+            unseen += [word in text.split() for word in set(utterance.text.split()) - recorded]
+    print(
+        f"{name}, {speakers=}: {sum(wrong)} errors {wrong}, {audio / seconds:.0f} times real time, "
+        f"{sum(unseen)} of {len(unseen)} words with no recordings found",
+        flush=True,
+    )
+
+
+def report_errors(splits):
+    for run in RUNS:
+        compare(splits, run)
+
+
+def report_pruning(splits):
+    lost = []
+    for path, _, test in splits:
+        decoder = Recognizer.load(path).decoders("segmental")[0]
+        for _, heard in islice(hearings(decoder, test), 0, None, UNPRUNED_ONE_IN):
+            scores = decoder.scorer.scores(heard)
+            pruned, exact = (best_score(decoder, scores, beam) for beam in (decoder.beam, NO_BEAM))
+            lost.append(pruned < exact - 1e-3)
+        print(f"to {path.stem}, pruning loses {sum(lost)} best paths of {len(lost)}", flush=True)
+
+
+def report_parts(splits):
+    lists, moved = defaultdict(list), []
+    for path, _, test in splits:
+        model, own = Recognizer.load(path).model, defaultdict(list)
+        decoders = {name: with_units(model, units) for name, units in PARTS.items()}
+        full = decoders["both"]
+        for utterance, heard in hearings(full, test):
+            found = {name: decoder.search(heard) for name, decoder in decoders.items()}
+            for name, hypotheses in (*found.items(), (AFTERWARDS, found[BARE])):
+                wrong = np.array([errors(utterance.text, text) for text in hypotheses.texts])
+                own[name].append((decoders.get(name, full).columns(heard, hypotheses), wrong))
+            bare, judged = (found[name].only(0).phones for name in (BARE, "both"))
+            if np.array_equal(bare.label, judged.label):
+                moved.extend((bare.start != judged.start) | (bare.end != judged.end))
+        for name, fold in own.items():
+            lists[name].append(fold)
+    for name, by_fold in lists.items():
+        oracle = sum(wrong.min() for fold in by_fold for _, wrong in fold)
+        print(f"{name}: {refitted_errors(by_fold)} errors, oracle {oracle}")
+    print(f"the machines move {sum(moved)} of {len(moved)} phones", flush=True)
+
+
+def report_growth(splits):
+    path, _, test = splits[0]
+    for length in LENGTHS:
+        with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+            cost = process.submit(cost_of_length, path, test, length).result()
+        print("{} s of audio: {:.2f} s, {:.0f} MB".format(length, *cost), flush=True)
+
+
+REPORTS = {
+    "errors": report_errors,
+    "growth": report_growth,
+    "parts": report_parts,
+    "pruning": report_pruning,
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("an4", type=Path)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--folds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--only", nargs="+", choices=REPORTS, default=REPORTS)
     options = parser.parse_args()
-    etc, splits = options.an4 / "etc", folds(read_corpus(options.an4 / "etc/an4_train.fileids"))
-    wrong, seconds, counts, parts = defaultdict(list), Counter(), Counter(), defaultdict(list)
-    found = Counter()
-    for fold in options.folds:
-        (known, test), path = splits[fold], options.models / f"fold{fold}.kasr"
+    etc, splits = options.an4 / "etc", []
+    options.models.mkdir(parents=True, exist_ok=True)
+    for fold, (known, test) in enumerate(folds(read_corpus(etc / "an4_train.fileids"))):
+        path = options.models / f"fold{fold}.kasr"
         if not path.exists():
             train(known, lexicon=etc / "an4.dic", lm=etc / "an4.lm", decoder="segmental").save(path)
-        recognizer = Recognizer.load(path)
-        counts["words"] += sum(len(u.text.split()) for u in test)
-        counts["seconds"] += round(sum(u.audio().seconds for u in test))
-        recorded = {word for utterance in known for word in utterance.text.split()}
-        unseen = [(i, w) for i, u in enumerate(test) for w in u.text.split() if w not in recorded]
-        counts["words with no recordings"] += len(unseen)
-        for run in RUNS:
-            started, heard = time.process_time(), test if run[1] else without_speakers(test)
-            results = list(recognizer.transcribe_all(heard, decoder=run[0], jobs=1))
-            seconds[run] += time.process_time() - started
-            wrong[run].append(sum(map(errors, [u.text for u in test], [r.text for r in results])))
-            found[run] += sum(word in results[index].text.split() for index, word in unseen)
-        with workers(1):
-            for name, lists in look_inside(recognizer.model, test, counts).items():
-                parts[name].append(lists)
-        print(f"fold {fold}:", *(own[-1] for own in wrong.values()), flush=True)
-
-    print(dict(counts))
-    for (name, speakers), own in wrong.items():
-        speed = counts["seconds"] / seconds[name, speakers]
-        print(f"{name}, {speakers=}: {sum(own)} errors {own}, {speed:.0f} times real time")
-        print(f"  finds {found[name, speakers]} of the words with no recordings")
-    for name, by_fold in parts.items():
-        oracle = sum(errors.min() for lists in by_fold for _, errors in lists)
-        print(f"{name}: {refitted_errors(by_fold)} errors, oracle {oracle}")
-    for length in LENGTHS:
-        with ProcessPoolExecutor(1, get_context("forkserver")) as process:
-            cost = process.submit(cost_of_length, path, test, length).result()
-        print("{} s of audio: {:.2f} s, {:.0f} MB".format(length, *cost))
+        splits.append((path, known, test))
+    with workers(1):
+        for name in options.only:
+            REPORTS[name](splits)
 
 
 if __name__ == "__main__":
