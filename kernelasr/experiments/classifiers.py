@@ -1,7 +1,6 @@
 """Compare k-NN, SVMs and RVMs on a table of features, with settings chosen on held-out speakers."""
 
 import re
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from kernelasr.errors import InputError
 from kernelasr.experiments.report import Column, Report
 from kernelasr.language.text import read_lines
 from kernelasr.machines import RVC, SVC
+from kernelasr.parallel import cpu_seconds
 
 NEIGHBOURS = (1, 3, 5, 9)
 COLUMNS = (
@@ -99,12 +99,12 @@ def evaluate(candidate: Candidate, train: Examples, test: Examples, folds: int) 
     search = GridSearchCV(estimator, dict(grid), cv=splits, refit=False, error_score="raise")
     search.fit(train.features, train.labels)
     model = clone(estimator).set_params(**search.best_params_)
-    start = time.process_time()
+    start = cpu_seconds()
     model.fit(train.features, train.labels)
     return {
         "settings": search.best_params_,
         "held_out_error": 1 - search.best_score_,
-        "train_seconds": time.process_time() - start,
+        "train_seconds": cpu_seconds() - start,
         "error": 1 - model.score(test.features, test.labels),
         "vectors_per_class": np.mean(
             getattr(model, "n_vectors_", len(train.labels) / len(model.classes_))
