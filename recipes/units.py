@@ -16,7 +16,7 @@ from kernelasr.studies.units.study import SETTINGS, study_units
 from kernelasr.training.overrides import with_overrides
 
 LIMITS = (
-    "The prompts repeat many phrases, which favours whole words, and their scripts have typos. "
+    "The prompts repeat many phrases, many are one rare word, and their scripts have typos. "
     "The lexicon is eSpeak NG's: made by rules, it is easier to learn than a phonetician's."
 )
 

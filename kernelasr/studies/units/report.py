@@ -141,7 +141,8 @@ def _add_segments(report: Report, outcome: Outcome) -> None:
     report.heading("What the kernel machines judge")
     report.note(
         f"One HMM of whole words, with {sounds}, proposes hypotheses. Kernel machines "
-        f"({machine.kind}) rescore them by segments of each size. {_verdict(rows)}"
+        f"({machine.kind}) rescore them by segments of each size. No rescoring can recover "
+        f"the {rows[0]['unseen']} unseen words. {_verdict(rows)}"
     )
     report.table(
         "segments",
