@@ -20,7 +20,7 @@ from kernelasr.studies.extras import has_extra
 from kernelasr.studies.orthography import measures
 from kernelasr.studies.orthography.amounts import first_seconds, hold_out
 from kernelasr.studies.orthography.systems import WritingSystem
-from kernelasr.training.interface import train
+from kernelasr.studies.training import train_for_study
 from kernelasr.training.settings import LanguageSettings, MachineSettings, Settings
 
 log = logging.getLogger(__name__)
@@ -153,7 +153,7 @@ def _recognize(
     if portion.by_lexicon:
         lexicon = portion.system.lexicon_of(known)
         settings = replace(settings, language=LanguageSettings("word"))
-    recognizer = train(written, lexicon=lexicon, settings=settings, jobs=jobs)
+    recognizer = train_for_study(written, lexicon, settings, jobs)
     heard = {}
     for result in recognizer.transcribe_all(tested, jobs=jobs):
         if isinstance(result, Failure):  # counted as deletions, it would pass for a hard script

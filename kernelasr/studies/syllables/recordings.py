@@ -16,11 +16,13 @@ from kernelasr.recognizer.textgrids import as_textgrid, file_names
 from kernelasr.recognizer.transcript import Failure
 from kernelasr.studies.syllables.textgrid import TextGrid
 from kernelasr.studies.syllables.tiers import Syllable, TierChoice, find_syllables, with_syllables
-from kernelasr.training.interface import train
+from kernelasr.studies.training import train_for_study
+from kernelasr.training.settings import MachineSettings, Settings
 
 log = logging.getLogger(__name__)
 
 SUFFIX = ".TextGrid"
+ALIGNER = Settings(machine=MachineSettings(kind="none"))  # boundaries come from the HMM alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,7 @@ def align_language(
         log.warning("%s: letters stand in for phones, unless --lexicon or --voice is given", name)
         lexicon = Lexicon.for_transcripts(texts, built_in=False)
     begin(f"aligning {name}")
-    recognizer = train(utterances, lexicon=lexicon, machine="none", jobs=jobs)  # the HMM aligns
+    recognizer = train_for_study(utterances, lexicon, ALIGNER, jobs)
     recordings = []
     for utterance, found in zip(
         utterances, align_all(recognizer, utterances, jobs=jobs), strict=True
