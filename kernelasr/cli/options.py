@@ -27,6 +27,13 @@ Jobs = Annotated[
     int | None,
     Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Threads. The default is all cores."),
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, instead of threads.")
+]
+Scratch = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="For features, 45 MB an hour. The default is the system's TMPDIR."),
+]
 Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting. `kernelasr settings` lists them."),

@@ -12,7 +12,9 @@ import typer
 
 from kernelasr.cli import console
 from kernelasr.cli.app import execute, new_app
-from kernelasr.cli.options import Jobs
+from kernelasr.cli.options import Jobs, Scheduler, Scratch
+
+WORKER_OPTIONS = {"jobs": Jobs, "scheduler": Scheduler, "scratch": Scratch}
 
 
 def run(
@@ -42,12 +44,15 @@ def launch(
 ) -> NoReturn:
     """Run a recipe's `main` with its parameters as options, and exit.
 
-    Every recipe gains `--jobs`, and runs inside `workers`. Its folder `out` is made and locked.
+    Every recipe runs inside `workers`, and gains its options. Its folder `out` is made and locked.
     """
     signature = inspect.signature(main, eval_str=True)
     parameters = dict(signature.parameters)
-    jobs = inspect.Parameter("jobs", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Jobs)
-    parameters.setdefault("jobs", jobs)
+    for key, kind in WORKER_OPTIONS.items():
+        added = inspect.Parameter(
+            key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind
+        )
+        parameters.setdefault(key, added)
 
     @wraps(main)
     def command(**values: Any) -> None:
@@ -55,7 +60,8 @@ def launch(
         from kernelasr.parallel import workers
 
         out = values.get("out")
-        with claimed(out) if out else nullcontext(), workers(values["jobs"]):
+        pool = workers(**{key: values[key] for key in WORKER_OPTIONS})
+        with claimed(out) if out else nullcontext(), pool:
             main(**{key: values[key] for key in signature.parameters})
         if out and (page := Path(out, "report.html")).exists():
             console.say(f"The report is {page}")

@@ -16,6 +16,8 @@ from kernelasr.cli.options import (
     OutFolder,
     Overrides,
     RunCommands,
+    Scheduler,
+    Scratch,
 )
 
 N_FOLDS = 5
@@ -42,6 +44,8 @@ def sweep(
     overrides: Overrides = None,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    scratch: Scratch = None,
 ) -> None:
     """Plot errors against size and speed as settings vary.
 
@@ -65,7 +69,8 @@ def sweep(
     words = None if lexicon is None else Lexicon.read(lexicon)
     ngram = None if lm is None else NGram.read(lm)
     report = Report("Sweep", f"Errors, size and speed on held-out speakers of {corpus.name}.")
-    with claimed(out), workers(jobs), console.stages("sweep") as begin:
+    pool = workers(jobs, scheduler=scheduler, scratch=scratch)
+    with claimed(out), pool, console.stages("sweep") as begin:
         utterances = load_usable(corpus, run_commands)
         n_speakers = len(set(map(speaker_of, utterances)))
         splits = folds(utterances, min(N_FOLDS, max(2, n_speakers)))[:n_folds]

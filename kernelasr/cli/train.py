@@ -15,6 +15,8 @@ from kernelasr.cli.options import (
     LexiconFile,
     Overrides,
     RunCommands,
+    Scheduler,
+    Scratch,
 )
 from kernelasr.errors import InputError
 
@@ -33,6 +35,8 @@ def train(
     overrides: Overrides = None,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    scratch: Scratch = None,
 ) -> None:
     """Train a recognizer from audio and word transcripts.
 
@@ -40,13 +44,17 @@ def train(
     characters. Without --lm, an n-gram is estimated from the transcripts.
     """
     from kernelasr.corpus.reading import read_corpus
+    from kernelasr.parallel import workers
     from kernelasr.training import interface
     from kernelasr.training.pipeline import STAGES
 
     started = time.monotonic()
     utterances = read_corpus(corpus, run_commands=run_commands)
     check_writable(out, [corpus, lexicon, lm, *(utterance.path for utterance in utterances)])
-    with console.stages("training", len(STAGES)) as begin:
+    with (
+        workers(jobs, scheduler=scheduler, scratch=scratch),
+        console.stages("training", len(STAGES)) as begin,
+    ):
         recognizer = interface.train(
             utterances,
             lexicon=lexicon,
@@ -54,7 +62,6 @@ def train(
             machine=machine,
             decoder=decoder.lower(),
             settings=overrides,
-            jobs=jobs,
             progress=begin,
         )
     recognizer.save(out)

@@ -20,6 +20,7 @@ from kernelasr.cli.options import (
     Nbest,
     Regex,
     RunCommands,
+    Scheduler,
     StringsFile,
 )
 from kernelasr.cli.results import print_transcripts, successes
@@ -43,10 +44,12 @@ def transcribe(
     speakers: Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")] = True,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Turn speech into text. A file that fails is named, the rest are done, and the status is 1."""
     from kernelasr.corpus.reading import read_inputs
     from kernelasr.corpus.speakers import without_speakers
+    from kernelasr.parallel import workers
     from kernelasr.recognizer.formats import FORMATS
 
     form = form.lower()
@@ -69,7 +72,9 @@ def transcribe(
         pattern=pattern,
         nbest=nbest,
         decoder=decoder.lower(),
-        jobs=jobs,
     )
-    with successes(results, "transcribing", len(utterances)) as done:
+    with (
+        workers(jobs, scheduler=scheduler),
+        successes(results, "transcribing", len(utterances)) as done,
+    ):
         print_transcripts(done, form, lists)

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -19,6 +18,7 @@ from kernelasr.experiments.results import Decoding, Result
 from kernelasr.experiments.stages import Stages
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
+from kernelasr.parallel import cpu_seconds, side_by_side
 from kernelasr.recognizer.decoding import LIST_LENGTH
 from kernelasr.recognizer.recognizer import Recognizer
 from kernelasr.recognizer.storage import SUFFIX, count_parameters, save_model
@@ -30,6 +30,7 @@ from kernelasr.training.settings import Settings
 log = logging.getLogger(__name__)
 
 TRAINED_NGRAM_ORDER = 3
+CORES_PER_TRAINING = 4  # that it keeps busy; with more, folds and HMMs are trained side by side
 AFTER_THE_HMM = ("segments", "machine", "segmental")  # settings that leave it as it is
 
 
@@ -72,17 +73,8 @@ class Experiment:
 
     def run(self, systems: Sequence[System], *, speakers: bool = True) -> list[Result]:
         """A result for each system. Without `speakers`, each test utterance stands alone."""
-        decodings: list[list[Decoding]] = [[] for _ in systems]
-        for fold, (train, test) in enumerate(self.splits):
-            test = test if speakers else without_speakers(test)
-            test_key = self.stages.corpus_key(test)
-            for system, model, done in zip(
-                systems, self.train(systems, fold), decodings, strict=True
-            ):
-                how = system.decoder, system.trained_ngram, self.equivalences
-                key = self.stages.key("decoding", model.key, test_key, how)
-                work = partial(self._decode, system, model, fold, train, test)
-                done.append(Decoding(**self.stages.once(key, work)))
+        folds = [partial(self._run_fold, systems, n, speakers) for n in range(len(self.splits))]
+        decodings = map(list, zip(*side_by_side(folds, CORES_PER_TRAINING), strict=True))
         owners = {u.id: u.speaker for u in self.tests if u.speaker}
         return [
             Result(system.name, done, self.references, owners, self.equivalences)
@@ -100,8 +92,11 @@ class Experiment:
             if self.stages.load(key) is None:
                 hmm = replace(system.settings, **{n: getattr(Settings(), n) for n in AFTER_THE_HMM})
                 families[system.share, hmm].setdefault(key, system)
-        for (share, _), family in families.items():
-            self._train_family(family, parts[share], fold)
+        trainings = [
+            partial(self._train_family, family, parts[share], fold)
+            for (share, _), family in families.items()
+        ]
+        side_by_side(trainings, CORES_PER_TRAINING)
         return [Trained(key, self.stages.file(key), self.stages.load(key)) for key in keys]
 
     def save_models(self, systems: Sequence[System]) -> None:
@@ -117,21 +112,32 @@ class Experiment:
     def tell(self, fold: int, stage: str) -> None:
         self.begin(f"fold {fold + 1} of {len(self.splits)}, " * (len(self.splits) > 1) + stage)
 
+    def _run_fold(self, systems: Sequence[System], fold: int, speakers: bool) -> list[Decoding]:
+        train, test = self.splits[fold]
+        test = test if speakers else without_speakers(test)
+        test_key, decodings = self.stages.corpus_key(test), []
+        for system, model in zip(systems, self.train(systems, fold), strict=True):
+            how = system.decoder, system.trained_ngram, self.equivalences
+            key = self.stages.key("decoding", model.key, test_key, how)
+            work = partial(self._decode, system, model, fold, train, test)
+            decodings.append(Decoding(**self.stages.once(key, work)))
+        return decodings
+
     def _train_family(self, family: dict[str, System], train: list[Utterance], fold: int) -> None:
         """Each model's time is what training it alone would take: the HMM's, and then its own."""
         names = [system.name for system in family.values()]
-        started, own_starts = time.process_time(), []
+        started, own_starts = cpu_seconds(), []
 
         def begin(stage: str) -> None:
             if stage == FIRST_OWN_STAGE:
-                own_starts.append(time.process_time())
+                own_starts.append(cpu_seconds())
             self.tell(fold, f"{names[len(own_starts) - 1]}: {stage}" if own_starts else stage)
 
         variants = [system.settings for system in family.values()]
         models: Any = train_models(train, self.lexicon, self.ngram, variants, begin)
         with closing(models):  # which removes its scratch files
             for key, model in zip(family, models, strict=True):
-                seconds = own_starts[0] - started + time.process_time() - own_starts[-1]
+                seconds = own_starts[0] - started + cpu_seconds() - own_starts[-1]
                 save_model(model, self.stages.file(key))
                 self.stages.save(key, seconds)
 
@@ -150,9 +156,9 @@ class Experiment:
             sentences = (lexicon.split(u.text or "") for u in _some_speakers(train, system.share))
             ngram = NGram.estimate(sentences, TRAINED_NGRAM_ORDER, lexicon.words)
             recognizer = recognizer.with_lm(ngram)
-        started = time.process_time()
+        started = cpu_seconds()
         results = list(recognizer.transcribe_all(test, nbest=LIST_LENGTH, decoder=system.decoder))
-        seconds = time.process_time() - started
+        seconds = cpu_seconds() - started
         best, closest = {}, {}
         for result in results:
             if isinstance(result, Failure):

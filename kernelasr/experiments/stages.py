@@ -41,7 +41,7 @@ class Stages:
     def corpus_key(self, utterances: Iterable[Utterance]) -> str:
         """It follows the audio's contents and the transcripts, wherever the files lie."""
         utterances = list(utterances)
-        unread = list({u.path for u in utterances} - self._audio.keys())
+        unread = list({u.path for u in utterances if u.path not in self._audio})
         self._audio.update(zip(unread, each(_file_digest, unread), strict=True))
 
         def described(utterance: Utterance) -> list[Any]:
