@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelasr.arrays import Floats, Ints
 from kernelasr.frontend.mfcc import FrontEnd, differences
 from kernelasr.hmm.mixtures import Mixtures
 from kernelasr.hmm.relevance import pruned
@@ -23,6 +24,7 @@ from kernelasr.training.passes import Aligned
 from kernelasr.training.settings import HmmSettings
 
 MONOPHONE_FRAMES = 100_000  # the early stages only have to find boundaries
+EARLY_FRAMES = 1_000_000  # enough for the tree and the projection; the last passes see all
 MONOPHONE_PASSES = 12
 MONOPHONE_GROWTH = 4  # passes for each further Gaussian in a state
 # A corpus of USUAL_FRAMES gets these sizes, and others in proportion to the root of theirs.
@@ -60,7 +62,7 @@ class Bootstrap:
             self.reestimate(self.model.tree.n_states * (1 + step // MONOPHONE_GROWTH))
 
         begin("triphones")
-        self.items = self.started(batches)
+        self.items = self.started(sample(batches, EARLY_FRAMES))
         self.realign()
         self.tie(n_states)
         self.grow(EARLY_SHARE * size, 3)
@@ -85,6 +87,8 @@ class Bootstrap:
         self.adapt()
         self.reestimate()
         self.realign()
+        seen = {item.batch.stem for item in self.items}
+        self.admit([batch for batch in batches if batch.stem not in seen], crossed=False)
         if self.settings.gaussians:
             self.grow(size, 4)
         else:
@@ -99,13 +103,18 @@ class Bootstrap:
 
     def include(self, batches: Sequence[Batch]) -> Acoustics:
         """Learn from more batches too. The tree and the projection stay as they are."""
+        self.admit(batches, crossed=True)
+        return self.finish()
+
+    def admit(self, batches: Sequence[Batch], *, crossed: bool) -> None:
+        """Align batches that the model has not met, and add them to the items."""
         known, self.items = self.items, self.started(batches)
         self.realign()
         self.adapt()
         self.realign()
-        self.adapt(crossed=True)
+        if crossed:
+            self.adapt(crossed=True)
         self.items += known
-        return self.finish()
 
     def finish(self) -> Acoustics:
         self.reestimate()
@@ -114,7 +123,7 @@ class Bootstrap:
             return self.model
         # The same Gaussians again, for utterances that come with no speaker.
         mixtures = self.model.mixtures
-        stats = self.total(passes.unadapted_stats)
+        stats = self.by_gaussian(passes.unadapted_stats)
         return replace(self.model, mixtures=estimate(stats, mixtures.state_of)[0], adapted=mixtures)
 
     def started(self, batches: Sequence[Batch]) -> list[Aligned]:
@@ -154,7 +163,7 @@ class Bootstrap:
         if n_gaussians > len(mixtures.weights):
             mixtures = grown(mixtures, self.counts, n_gaussians)
         self.model = replace(self.model, mixtures=mixtures)
-        stats = self.total(passes.gaussian_stats), mixtures.state_of
+        stats = self.by_gaussian(passes.gaussian_stats), mixtures.state_of
         mixtures, self.counts = estimate(*(pruned(*stats) if prune else stats))
         self.model = replace(self.model, mixtures=mixtures)
 
@@ -164,6 +173,12 @@ class Bootstrap:
         mixtures = replace(self.model.mixtures, means=self.model.mixtures.means @ rotation)
         projection = self.model.projection @ rotation
         self.model = replace(self.model, projection=projection, mixtures=mixtures)
+
+    def by_gaussian(self, work: Callable[[Acoustics, Aligned], tuple[Ints, Floats]]) -> Floats:
+        stats = np.zeros((len(self.model.mixtures.weights), 2 * self.model.projection.shape[1] + 1))
+        for gaussians, part in each(partial(work, self.model), self.items):
+            stats[gaussians] += part
+        return stats
 
     def total(self, work: Callable[[Acoustics, Aligned], Any]) -> Any:
         return reduce(_add, each(partial(work, self.model), self.items))

@@ -1,5 +1,6 @@
 """The work of one HMM training pass on one batch. The results of all batches add up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from kernelasr.recognizer.acoustics import (
     speaker_transform,
 )
 from kernelasr.search.vocabulary import Vocabulary
-from kernelasr.training.batches import Batch
+from kernelasr.training.batches import Batch, sample
 
 MLLT_STRIDE = 4  # one share in this many is enough for so few parameters
 
@@ -35,6 +36,11 @@ class Aligned:
 
     def features(self, model: Acoustics) -> Speech:
         return model.features(self.batch.log_mel(), self.transform)
+
+
+def sample_items(items: Sequence[Aligned], n_frames: int) -> list[Aligned]:
+    chosen = {batch.stem for batch in sample([item.batch for item in items], n_frames)}
+    return [item for item in items if item.batch.stem in chosen]
 
 
 def flat_start(vocabulary: Vocabulary, batch: Batch) -> Aligned:
@@ -72,23 +78,30 @@ def adapt(model: Acoustics, crossed: bool, item: Aligned) -> Aligned:
     return replace(item, transform=speaker_transform(model.mixtures, features.frames, states))
 
 
-def gaussian_stats(model: Acoustics, item: Aligned) -> Floats:
+def gaussian_stats(model: Acoustics, item: Aligned) -> tuple[Ints, Floats]:
     rows = moments(item.features(model).frames)
     gaussians, _ = model.mixtures.shares(rows, item.states(model))
-    return gaussians.by_owner(rows, len(model.mixtures.weights))
+    return _by_owners_met(gaussians, rows)
 
 
-def unadapted_stats(model: Acoustics, item: Aligned) -> Floats:
+def unadapted_stats(model: Acoustics, item: Aligned) -> tuple[Ints, Floats]:
     """Statistics of each utterance on its own, shared out as its adapted frames are."""
     gaussians, _ = model.mixtures.shares(moments(item.features(model).frames), item.states(model))
     alone = model.features(replace(item.batch.log_mel(), one_speaker=False))
-    return gaussians.by_owner(moments(alone.frames), len(model.mixtures.weights))
+    return _by_owners_met(gaussians, moments(alone.frames))
 
 
 def triphone_stats(model: Acoustics, item: Aligned) -> tuple[Ints, Floats]:
-    codes, owners = np.unique(item.codes.owners, return_inverse=True)
-    shares = item.codes._replace(owners=owners.astype(np.int32))
-    return codes, shares.by_owner(moments(item.features(model).frames), len(codes))
+    return _by_owners_met(item.codes, moments(item.features(model).frames))
+
+
+def _by_owners_met(shares: Shares, rows: Floats) -> tuple[Ints, Floats]:
+    """The owners that a batch meets and their sums, whose size does not grow with the model."""
+    met = np.zeros(shares.owners.max(initial=0) + 1, bool)
+    met[shares.owners] = True
+    places = np.cumsum(met, dtype=np.int32) - 1
+    sums = shares._replace(owners=places[shares.owners]).by_owner(rows, places[-1] + 1)
+    return np.flatnonzero(met), sums
 
 
 def lda_stats(model: Acoustics, item: Aligned) -> tuple[Floats, Floats]:

@@ -1,11 +1,9 @@
 """From a corpus to a model."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import filterfalse
-from pathlib import Path
 
 import numpy as np
 
@@ -17,10 +15,12 @@ from kernelasr.frontend.mfcc import FrontEnd, is_loud
 from kernelasr.frontend.speech import FRAMES_PER_SECOND
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
+from kernelasr.parallel import scratch_folder
 from kernelasr.recognizer.model import Model
 from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training.batches import Batch, sample, write_batches
 from kernelasr.training.bootstrap import Bootstrap
+from kernelasr.training.passes import sample_items
 from kernelasr.training.rankers import fit_rankers
 from kernelasr.training.segmental import train_segmental
 from kernelasr.training.settings import FrontEndSettings, Settings
@@ -37,7 +37,7 @@ HELD_OUT_ONE_IN, MAX_HELD_OUT = 7, 400  # speakers, and utterances in all
 LEAST_SPEAKERS = 4  # with fewer, utterances are held out instead
 LEAST_UTTERANCES = 30  # with fewer, none is, and the weights stay at their usual values
 LEAST_SPEECH_SECONDS = 5.0
-REHEARSAL_EFFORT = 0.25
+REHEARSAL_EFFORT, REHEARSAL_FRAMES = 0.25, 1_000_000
 
 FIRST_OWN_STAGE = "weights on held-out speakers"  # the stages before it serve all variants
 STAGES = (
@@ -99,16 +99,16 @@ def train_models(
     parts = _hold_out(utterances)
     if is_held_out is not None:
         parts = list(filterfalse(is_held_out, utterances)), list(filter(is_held_out, utterances))
-    with tempfile.TemporaryDirectory(prefix="kernelasr-") as scratch:
+    with scratch_folder() as scratch:
         begin("features")
         front_end = _front_end(utterances, settings.front_end)
         known, held_out = (
-            list(write_batches(part, front_end, lexicon, vocabulary, Path(scratch, name)))
+            list(write_batches(part, front_end, lexicon, vocabulary, scratch / name))
             for part, name in zip(parts, ("known", "held-out"), strict=True)
         )
         bootstrap = Bootstrap(_accustomed(front_end, known), vocabulary, settings.hmm)
         early = Model(bootstrap.train(known, begin), lexicon, language(parts[0]))
-        early_items = bootstrap.items
+        early_items = sample_items(bootstrap.items, REHEARSAL_FRAMES)
         final = Model(bootstrap.include(held_out), lexicon, language(utterances))
         data = {
             "utterances": len(utterances),

@@ -15,11 +15,10 @@ from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import Decoder
 from kernelasr.recognizer.model import Model
 from kernelasr.search.vocabulary import Vocabulary
-from kernelasr.training.batches import sample
 from kernelasr.training.copies import make_rounds
 from kernelasr.training.frames import train_frames
 from kernelasr.training.judges import train_judge
-from kernelasr.training.passes import Aligned
+from kernelasr.training.passes import Aligned, sample_items
 from kernelasr.training.rivals import Segments, find_segments
 from kernelasr.training.settings import Settings
 
@@ -41,10 +40,7 @@ class Sources:
         settings, machine = self.settings, self.settings.machine
         if machine.kind == "none":
             return model
-        chosen = {
-            b.stem for b in sample([item.batch for item in items], WANTED_FRAMES[machine.kind])
-        }
-        items = [item for item in items if item.batch.stem in chosen]
+        items = sample_items(items, WANTED_FRAMES[machine.kind])
         n_frames = sum(item.batch.n_frames for item in items)
         n_copies = machine.copies or min(MAX_COPIES, WANTED_FRAMES[machine.kind] / n_frames)
         rounds = make_rounds(
