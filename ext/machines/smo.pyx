@@ -4,13 +4,57 @@ import numpy as np
 
 from cython cimport floating
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t
+from libc.string cimport memcpy
 
-cdef extern from "loops.h" nogil:
-    int shift_and_find_steepest[T](T *, T, const T *, const T *, const T *, int32_t *, int)
-    int find_partner[T](const T *, int, const T *, const T *, const T *, T, T, int32_t *, int)
+include "../wide.pxi"
 
 cdef double LEAST_CURVATURE = 1e-12
+
+
+cdef inline int32_t rank_of(float value) noexcept nogil:
+    """An integer that sorts as the float does. Only a maximum of integers vectorises."""
+    cdef int32_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits ^ ((bits >> 31) & INT32_MAX)
+
+
+cdef wide_int first_greatest(const int32_t* ranks, int n) noexcept nogil:
+    cdef int32_t best = INT32_MIN
+    cdef int first = n, here, t
+    for t in range(n):
+        best = max(best, ranks[t])
+    for t in range(n):
+        here = t if ranks[t] == best else n
+        first = min(first, here)
+    return first
+
+
+cdef wide_int shift_and_find_steepest(
+    floating* gradient, floating step, const floating* plus, const floating* minus,
+    const floating* barred, int32_t* ranks, int n,
+) noexcept nogil:
+    """Add step * (plus - minus) to the gradient. Returns where gradient + barred is greatest."""
+    cdef int t
+    for t in range(n):
+        gradient[t] += step * (plus[t] - minus[t])
+        ranks[t] = rank_of(<float>(gradient[t] + barred[t]))
+    return first_greatest(ranks, n)
+
+
+cdef wide_int find_partner(
+    floating* gradient, int i, const floating* kernel_row, const floating* diagonal,
+    const floating* barred, floating least_curvature, floating tolerance, int32_t* ranks, int n,
+) noexcept nogil:
+    """The most promising partner of row i, or -1 if no gradient is `tolerance` below its own."""
+    cdef floating top = gradient[i], own = diagonal[i], gap, curvature
+    cdef int violated = 0, t
+    for t in range(n):
+        gap = top - gradient[t] + barred[t]
+        curvature = abs(own + diagonal[t] - (kernel_row[t] + kernel_row[t])) + least_curvature
+        violated |= gap > tolerance
+        ranks[t] = rank_of(<float>(gap * abs(gap) / curvature))
+    return first_greatest(ranks, n) if violated else -1
 
 
 def optimise(

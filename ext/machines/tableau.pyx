@@ -14,8 +14,18 @@ import numpy as np
 
 from libc.math cimport INFINITY, log1p
 
-cdef extern from "loops.h" nogil:
-    void add_outer(double *, const double *, double, int)
+include "../wide.pxi"
+
+
+cdef wide_int add_outer(double* matrix, const double* column, double scale, int n) noexcept nogil:
+    """Add scale * column column' to the lower triangle of the (n, n) matrix."""
+    cdef Py_ssize_t i, j
+    cdef double factor
+    for i in range(n):
+        factor = scale * column[i]
+        for j in range(i + 1):
+            matrix[i * n + j] += factor * column[j]
+    return 0
 
 
 cdef inline double worth(double alpha, double s, double q, double penalty) noexcept nogil:
