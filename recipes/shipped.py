@@ -30,15 +30,23 @@ from kernelasr.recognizer.listening import Hearing
 from kernelasr.recognizer.model import Model
 from kernelasr.training.pipeline import train_model
 from kernelasr.training.scenes import synthetic_noise
-from kernelasr.training.settings import FrontEndSettings, MachineSettings
+from kernelasr.training.settings import (
+    FrontEndSettings,
+    HmmSettings,
+    MachineSettings,
+    SegmentSettings,
+)
 
 RATES = {"wideband": 16_000, "telephone": 8_000}
 CODE_WORDS = Lexicon.alphadigits().with_words({"Z": ["Z EH D"]})
 SETTINGS = Settings(
-    machine=MachineSettings(copies=8),
+    hmm=HmmSettings(gaussians=2000),
+    segments=SegmentSettings(units=("phone", "word")),
+    machine=MachineSettings(frame_centres=1024, copies=10),
     augment=Augmentation(warp=0.12, speed=0.3, noise=0.3, noise_db=15.0, channel=1.0),
 )
 
+THRESHOLD = -2.0  # of rejection; stricter than usual, since a code is often one word
 HELD_OUT_ONE_IN = 7  # speakers, for the weights and confidences
 CUTS_PER_DIGIT, CUTS_PER_LETTER, CUTS_PER_OTHER = 200, 50, 20  # single words to train on
 MARGIN_SECONDS = (-0.03, 0.12)  # of silence left on each side of one
@@ -99,7 +107,13 @@ def build(
             replace(settings, front_end=FrontEndSettings(rate=rate)),
             is_held_out=held_out.__contains__,
         )
-    return replace(model, lexicon=CODE_WORDS, ngram=NGram.estimate(codes, 2, CODE_WORDS.words))
+    hybrid = model.rankers["hybrid"]
+    assert hybrid.calibration is not None
+    strict = replace(hybrid, calibration=replace(hybrid.calibration, threshold=THRESHOLD))
+    ngram = NGram.estimate(codes, 2, CODE_WORDS.words)
+    return replace(
+        model, lexicon=CODE_WORDS, ngram=ngram, rankers=model.rankers | {"hybrid": strict}
+    )
 
 
 def cut_words(utterances: Sequence[Utterance], lexicon: Lexicon) -> list[Utterance]:

@@ -9,6 +9,8 @@ from kernelasr.hybrid.clues import Clues, log_odds, text_sounds, word_clues
 from kernelasr.hybrid.evidence import Panel
 from kernelasr.hybrid.ranking import Ranked
 
+USUAL_FREE_LEAD = 4.0  # nats; a pattern that only puts a mistake right seldom costs more
+
 
 @dataclass(frozen=True)
 class Logistic:
@@ -40,8 +42,13 @@ class Assessment:
     rejected: bool
 
 
-def assess(calibration: Calibration | None, panel: Panel, ranked: Ranked) -> Assessment:
-    """Of a list that holds at least one hypothesis."""
+def assess(
+    calibration: Calibration | None, panel: Panel, ranked: Ranked, free_lead: float = 0.0
+) -> Assessment:
+    """Of a list that holds at least one hypothesis.
+
+    Under a pattern, `free_lead` is how many nats better the speech is explained without it.
+    """
     calibration, posteriors = calibration or Calibration(), ranked.posteriors
     sounds, best = text_sounds(ranked.hypotheses), ranked.order[0]
     if best not in ranked.hypotheses.words.owner:
@@ -58,7 +65,8 @@ def assess(calibration: Calibration | None, panel: Panel, ranked: Ranked) -> Ass
     texts = posteriors * np.where(is_best, right / share, rivals)
     if calibration.genuine is None:
         return Assessment(words, texts, sounds, rejected=False)
-    margin = grammar_odds(calibration.genuine(clues)) - calibration.threshold
+    odds = grammar_odds(calibration.genuine(clues)) - max(free_lead - USUAL_FREE_LEAD, 0)
+    margin = odds - calibration.threshold
     return Assessment(words, texts * chance(np.array(margin)), sounds, rejected=margin < 0)
 
 

@@ -41,6 +41,7 @@ class Decoder:
     """One model made ready for one pattern. It changes no state, so threads can share it."""
 
     rescorer: Callable[[Sequence[str]], float] | None = None  # replaces the n-gram's scores
+    unrestricted: "Decoder | None" = None  # under a pattern, the same decoder without it
 
     def __init__(self, model: Model, name: str = "hybrid", pattern: Pattern | None = None) -> None:
         self.model, self.name = model, name

@@ -15,6 +15,7 @@ from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio, read_audio, read_blocks
 from kernelasr.hybrid.confidence import assess
 from kernelasr.hybrid.ranking import Ranked
+from kernelasr.hybrid.weights import total
 from kernelasr.language.kenlm_model import KenLM
 from kernelasr.language.ngram import NGram, read_language_model
 from kernelasr.language.pattern import Pattern
@@ -40,6 +41,7 @@ AudioLike = str | PathLike[str] | Audio | ArrayLike
 
 MAX_NBEST = 1000
 CACHED_PATTERNS = 32
+FREE_LIST_LENGTH = 5  # of the search without the pattern, which only serves rejection
 
 
 class Recognizer:
@@ -196,6 +198,7 @@ class Recognizer:
             raise InputError("a pattern needs a model that was trained with language.unit=word")
         decoder = DECODERS.get(name, Decoder)(self.models[index], name, pattern)
         decoder.rescorer = None if self.rescorer is None else self.rescorer.score
+        decoder.unrestricted = None if pattern is None else self._decoders(index, name, None)
         return decoder
 
     def _changed(self, change: Callable[[Model], Model], rescorer: KenLM | None) -> "Recognizer":
@@ -219,7 +222,19 @@ def transcribe_ranked(
     if not len(ranked.hypotheses):
         return Transcript(id)
     calibration = decoder.model.rankers[decoder.name].calibration
-    return write_up(id, ranked, assess(calibration, decoder.panel, ranked), pattern, nbest)
+    assessment = assess(calibration, decoder.panel, ranked, _free_lead(decoder, ranked))
+    return write_up(id, ranked, assessment, pattern, nbest)
+
+
+def _free_lead(decoder: Decoder, ranked: Ranked) -> float:
+    """What the pattern costs, by sound alone: the n-gram may never have seen such strings."""
+    free, heard = decoder.unrestricted, ranked.heard
+    if free is None or not len(found := free.search(heard, FREE_LIST_LENGTH)):
+        return 0.0
+    weights = decoder.model.rankers[decoder.name].weights | {"language": 0.0}
+    lists = free.rank(heard, found), ranked
+    without, within = (total(one.columns, weights)[one.order[0]] for one in lists)
+    return float(without - within)
 
 
 def _transcribe_long(
@@ -250,7 +265,11 @@ def as_audio(audio: AudioLike, rate: int | None = None) -> Audio:
 
 @lru_cache(CACHED_PATTERNS)
 def _compile(pattern: str | tuple[str, ...]) -> Pattern:
-    return Pattern.parse(pattern) if isinstance(pattern, str) else Pattern.of_strings(pattern)
+    if isinstance(pattern, str):
+        return Pattern.parse(pattern)
+    if odd := [type(one).__name__ for one in pattern if not isinstance(one, str)]:
+        raise InputError(f"a list of allowed codes holds strings, not {odd[0]}")
+    return Pattern.of_strings(pattern)
 
 
 def check_nbest(nbest: int) -> None:

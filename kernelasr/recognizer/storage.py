@@ -74,7 +74,7 @@ def count_parameters(part: Any) -> int:
 def _count_numbers(value: Any) -> int:
     if isinstance(value, dict | list):
         return sum(map(_count_numbers, value.values() if isinstance(value, dict) else value))
-    return int(isinstance(value, int | float))
+    return int(type(value) in (int, float))
 
 
 def _member(name: str) -> zipfile.ZipInfo:
