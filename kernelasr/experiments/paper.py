@@ -219,6 +219,7 @@ def _add_sizes(report: Report, wer: Wer, records: dict[tuple[str, int], list[Any
         rows,
         [*columns("system"), Column("per_class", "At most"), *own, *costs, *published],
         f"Each hypothesis keeps its own segmentation. The smaller sets come from one augmented "
-        f"copy of the speech, and the larger from {COPIES[max(COPIES)]}, with at most {MAX_ROWS:,} "
-        "segments in all. Training time is in CPU seconds, the HMM's included.",
+        f"copy of the speech, and the larger from {COPIES[max(COPIES)]}, with at most "
+        f"{MAX_ROWS['svm']:,} segments in all for an SVM and {MAX_ROWS['rvm']:,} for an RVM. "
+        "Training time is in CPU seconds, the HMM's included.",
     )

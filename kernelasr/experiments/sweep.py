@@ -35,7 +35,7 @@ AXES: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "sparsity": (
         "RVM sparsity",
         f"machine.kind=rvm {QUICK}",
-        ("", "machine.sparsity=2", "machine.sparsity=8"),
+        ("", "machine.sparsity=1", "machine.sparsity=24"),
     ),
     "solver": (
         "RVM solver",
