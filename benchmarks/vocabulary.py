@@ -45,7 +45,7 @@ def main(model: Path | None = None, other: Path | None = None) -> None:
     train, tests = [u for i, u in enumerate(prompts) if i % 5], {"same speaker": prompts[::5]}
     if other:
         utterances = read_corpus(other)
-        tests[other.stem] = utterances[:: max(1, len(utterances) // OTHER_UTTERANCES)]
+        tests["other speakers"] = utterances[:: max(1, len(utterances) // OTHER_UTTERANCES)]
     if model and model.exists():
         trained = Recognizer.load(model).model
     else:
