@@ -1,6 +1,6 @@
 """The segmental decoder under AN4 cross-validation: errors, speed, pruning, growth and parts.
 
-usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--only errors pruning ...]
+usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--only errors pruning ...] [--folds N]
 
 A fold's model is trained unless MODEL_FOLDER holds it. Times are CPU seconds on one thread.
 """
@@ -170,10 +170,12 @@ def main():
     parser.add_argument("an4", type=Path)
     parser.add_argument("models", type=Path)
     parser.add_argument("--only", nargs="+", choices=REPORTS, default=REPORTS)
+    parser.add_argument("--folds", type=int, default=5, help="how many of the five to run")
     options = parser.parse_args()
     etc, splits = options.an4 / "etc", []
     options.models.mkdir(parents=True, exist_ok=True)
-    for fold, (known, test) in enumerate(folds(read_corpus(etc / "an4_train.fileids"))):
+    utterances = read_corpus(etc / "an4_train.fileids")
+    for fold, (known, test) in enumerate(folds(utterances)[: options.folds]):
         path = options.models / f"fold{fold}.kasr"
         if not path.exists():
             train(known, lexicon=etc / "an4.dic", lm=etc / "an4.lm", decoder="segmental").save(path)
