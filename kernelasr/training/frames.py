@@ -1,6 +1,7 @@
 """Train the kernel model of the tied states."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -18,7 +19,7 @@ OFFSETS = (-9, -6, -3, 0, 3, 6, 9)
 DIMENSIONS = 64
 # Neighbouring frames are much alike, and silence is plentiful: these shares of each are drawn.
 SPEECH_SHARE, SILENCE_SHARE = 0.6, 0.15
-EPOCHS = 1
+ENOUGH_SPEAKERS, MOST_RESTRAINT = 12, 2.5
 
 
 def train_frames(
@@ -43,13 +44,26 @@ def train_frames(
 
     X, y = draw(rounds[0])
     counts = np.bincount(y, minlength=n_states) + 1
-    directions, n_examples = discriminants(X, y, DIMENSIONS), EPOCHS * len(rounds) * len(y)
+    directions, n_examples = discriminants(X, y, DIMENSIONS), len(rounds) * len(y)
     del X
     stream = map(draw, cycle(rounds))
-    projection, network = train_network(stream, directions, n_states, n_centres, n_examples, seed)
-    return FrameModel(
-        OFFSETS, np.log(counts / counts.sum()).astype(np.float32), projection, network
+    trust = _trust(items)
+    projection, network = train_network(
+        stream, directions, n_states, n_centres, n_examples, seed, MOST_RESTRAINT * (1 - trust)
     )
+    network = replace(network, readout=trust * network.readout, bias=trust * network.bias)
+    log_priors = trust * np.log(counts / counts.sum()).astype(np.float32)
+    return FrameModel(OFFSETS, log_priors, projection, network)
+
+
+def _trust(items: Sequence[Aligned]) -> float:
+    """From 0 to 1. A model of a few voices is far too sure of a new accent, and steers the search
+    away from the right word. One of a single voice is taken to be meant for that voice.
+    """
+    speakers = {item.batch.speaker for item in items}
+    if None in speakers or len(speakers) == 1:
+        return 1.0
+    return min(1.0, len(speakers) / ENOUGH_SPEAKERS) ** 2
 
 
 def _path(acoustics: Acoustics, item: Aligned) -> Ints:
