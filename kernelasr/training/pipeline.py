@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import filterfalse
 
 import numpy as np
@@ -15,9 +16,10 @@ from kernelasr.frontend.mfcc import FrontEnd, is_loud
 from kernelasr.frontend.speech import FRAMES_PER_SECOND
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
-from kernelasr.parallel import scratch_folder
-from kernelasr.recognizer.model import Model
+from kernelasr.parallel import scratch_folder, side_by_side
+from kernelasr.recognizer.model import Model, Ranker
 from kernelasr.search.vocabulary import Vocabulary
+from kernelasr.training.audit import audit
 from kernelasr.training.batches import Batch, sample, write_batches
 from kernelasr.training.bootstrap import Bootstrap
 from kernelasr.training.passes import sample_items
@@ -39,7 +41,7 @@ LEAST_UTTERANCES = 30  # with fewer, none is, and the weights stay at their usua
 LEAST_SPEECH_SECONDS = 5.0
 REHEARSAL_EFFORT, REHEARSAL_FRAMES = 0.25, 1_000_000
 
-FIRST_OWN_STAGE = "weights on held-out speakers"  # the stages before it serve all variants
+FIRST_OWN_STAGE = "augmented copies and rivals"  # the stages before it serve all variants
 STAGES = (
     "checking the corpus",
     "features",
@@ -48,7 +50,7 @@ STAGES = (
     "LDA and MLLT",
     "final mixtures",
     FIRST_OWN_STAGE,
-    "kernel machines",
+    "kernel machines and weights",
 )
 
 
@@ -110,6 +112,7 @@ def train_models(
         early = Model(bootstrap.train(known, begin), lexicon, language(parts[0]))
         early_items = sample_items(bootstrap.items, REHEARSAL_FRAMES)
         final = Model(bootstrap.include(held_out), lexicon, language(utterances))
+        audit(bootstrap.items, vocabulary)
         data = {
             "utterances": len(utterances),
             "speakers": len({utterance.speaker for utterance in utterances} - {None}),
@@ -118,15 +121,21 @@ def train_models(
         for variant in variants:
             begin(FIRST_OWN_STAGE)
             sources = Sources(variant, vocabulary)
-            rankers = fit_rankers(sources.train(early, early_items, REHEARSAL_EFFORT), held_out)
+            rehearsal = sources.prepare(early, early_items, REHEARSAL_EFFORT)
+            tasks = [sources.prepare(final, bootstrap.items), partial(_weigh, rehearsal, held_out)]
 
-            begin("kernel machines")
+            begin("kernel machines and weights")
+            model, rankers = side_by_side(tasks)  # the frame machine alone is one long job
+            del rehearsal, tasks  # and with them the augmented copies
             provenance = {"settings": asdict(variant), "data": data}
-            model = sources.train(final, bootstrap.items)
             model = replace(model, rankers=rankers, provenance=provenance)
             if variant.segmental:
                 model = train_segmental(model, known, held_out, early.ngram, variant)
             yield model
+
+
+def _weigh(rehearsal: Callable[[], Model], held_out: Sequence[Batch]) -> dict[str, Ranker]:
+    return fit_rankers(rehearsal(), held_out)
 
 
 def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
@@ -143,22 +152,29 @@ def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Ut
 
 
 def _front_end(utterances: Sequence[Utterance], settings: FrontEndSettings) -> FrontEnd:
-    rate = settings.rate
-    if not rate:
-        some = utterances[:: max(1, len(utterances) // BANDWIDTH_SAMPLE)]
-        audios = (utterance.audio() for utterance in some)
-        widths = [bandwidth(audio) or audio.rate / 2 for audio in audios]
-        rate = 8000 if np.quantile(widths, 0.1) < NARROW_BAND_HZ else 16000
+    some = utterances[:: max(1, len(utterances) // BANDWIDTH_SAMPLE)]
+    audios = (utterance.audio() for utterance in some)
+    widths = [bandwidth(audio) or audio.rate / 2 for audio in audios]
+    rate = settings.rate or (8000 if np.quantile(widths, 0.1) < NARROW_BAND_HZ else 16000)
+    if max(widths) < NARROW_BAND_HZ <= rate / 2:
+        raise InputError(
+            f"the audio has no sound above {max(widths):.0f} Hz, and a model of {rate} Hz would "
+            "refuse it: leave front_end.rate at 0, or set it to 8000"
+        )
+    rate -= rate % FRAMES_PER_SECOND  # or frames would drift against the clock
     highest = HIGHEST_SHARE * rate / 2
     return FrontEnd.design(rate, LOWEST_HZ, highest, settings.filters, settings.cepstra)
 
 
 def _accustomed(front_end: FrontEnd, batches: Sequence[Batch]) -> FrontEnd:
+    if all(batch.silent == batch.ids for batch in batches):
+        raise InputError("no recording seems to hold speech, only silence or a steady sound")
     frames = np.concatenate([batch.log_mel().frames for batch in sample(batches, TYPICAL_FRAMES)])
-    seconds = is_loud(frames).sum() / FRAMES_PER_SECOND
-    if seconds < LEAST_SPEECH_SECONDS or not any(any(batch.transcripts) for batch in batches):
+    seconds = len(np.unique(frames[is_loud(frames), 0])) / FRAMES_PER_SECOND
+    if seconds < LEAST_SPEECH_SECONDS:
         raise InputError(
             f"too little to train on: at least {LEAST_SPEECH_SECONDS:g} s of transcribed speech "
-            f"is needed, and some minutes for a good model, but the audio holds {seconds:.1f} s"
+            f"is needed, and some minutes for a good model, but the audio holds {seconds:.1f} s "
+            "(copies count once)"
         )
     return front_end.accustomed_to(frames)

@@ -1,6 +1,6 @@
 """Train the kernel machines that join the HMM as knowledge sources."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -37,9 +37,15 @@ class Sources:
 
     def train(self, model: Model, items: Sequence[Aligned], effort: float = 1.0) -> Model:
         """`model` with new machines. `effort` scales the amount of augmented speech."""
+        return self.prepare(model, items, effort)()
+
+    def prepare(
+        self, model: Model, items: Sequence[Aligned], effort: float = 1.0
+    ) -> Callable[[], Model]:
+        """Make the examples for `train`, and return the rest of its work."""
         settings, machine = self.settings, self.settings.machine
         if machine.kind == "none":
-            return model
+            return lambda: model
         items = sample_items(items, WANTED_FRAMES[machine.kind])
         n_frames = sum(item.batch.n_frames for item in items)
         n_copies = machine.copies or min(MAX_COPIES, WANTED_FRAMES[machine.kind] / n_frames)
@@ -64,11 +70,7 @@ class Sources:
                 partial(train_judge, unit, cutter.names, segments, bounds, rounds, settings, ids)
             )
         # An SVM or RVM spreads its own classes over the workers.
-        trained = list((each if machine.kind == "softmax" else map)(_call, jobs))
-        frames = next((part for part in trained if isinstance(part, FrameModel)), None)
-        return replace(
-            model, frames=frames, judges=tuple(p for p in trained if isinstance(p, Judge))
-        )
+        return partial(_with_machines, model, jobs, each if machine.kind == "softmax" else map)
 
     def _find_segments(self, model: Model, items: Sequence[Aligned]) -> None:
         cutters, rivals = list(self.cutters.values()), self.settings.segments.rivals
@@ -77,5 +79,10 @@ class Sources:
             self.segments[item.batch.stem] = segments
 
 
-def _call(job: Callable[[], Any]) -> Any:
-    return job()
+def _with_machines(
+    model: Model, jobs: Sequence[Callable[[], Any]], run: Callable[..., Iterator[Any]]
+) -> Model:
+    # By number, so that a cluster's workers get the copies once and not with every job.
+    trained = list(run(lambda number: jobs[number](), range(len(jobs))))
+    frames = next((part for part in trained if isinstance(part, FrameModel)), None)
+    return replace(model, frames=frames, judges=tuple(p for p in trained if isinstance(p, Judge)))
