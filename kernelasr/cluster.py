@@ -1,23 +1,25 @@
 """A Dask cluster as a `map`. It is reached through `parallel.workers`."""
 
 import io
+import logging
 import pickle
 import time
-import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, lru_cache
 from importlib import import_module
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from kernelasr.errors import InputError
+
+log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 10
 LEAST_CORES = 16  # to plan for, since a batch system may start more workers at any time
@@ -38,18 +40,16 @@ def connect(address: str) -> Iterator["Cluster"]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client.as_current():
-        try:
-            cluster = Cluster(client)
-            cluster.check_workers()
-            yield cluster
-        finally:
-            client.close()
+    warnings.filterwarnings("ignore", "Sending large graph")
+    with closing(client):
+        cluster = Cluster(client)
+        cluster.check_workers()
+        yield cluster
 
 
 class Cluster:
     def __init__(self, client: Any) -> None:
-        self.client = client
+        self.client, self.turns = client, count()
 
     def cores(self) -> int:
         return max(LEAST_CORES, sum(self.client.nthreads().values()))
@@ -57,10 +57,9 @@ class Cluster:
     def check_workers(self) -> None:
         """Wait for the first worker. Another version of the package would give other results."""
         from importlib.metadata import version
-        from logging import getLogger
 
         if not self.client.nthreads():
-            getLogger(__name__).warning("waiting for the cluster's first worker")
+            log.warning("waiting for the cluster's first worker")
             self.client.wait_for_workers(1)
         own = version("kernelasr")
         for worker, theirs in self.client.run(version, "kernelasr", on_error="return").items():
@@ -78,21 +77,25 @@ class Cluster:
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """The function goes to each worker once. A lost worker's items are run again."""
         # As a task and not as scattered data, it can be made again when its holder dies.
-        shipped = self._submit(bytes, _pickled(function))
-        items, ahead, size = iter(items), AHEAD * self.cores(), 1
+        shipped = self._submit([], bytes, _pickled(function))
+        seats = [worker for worker, n in self.client.nthreads().items() for _ in range(n)]
+        items, ahead, size = iter(items), AHEAD * max(LEAST_CORES, len(seats)), 1
         running: deque[Any] = deque()
         while True:
             while len(running) < ahead and (part := list(islice(items, size))):
-                running.append(self._submit(_run, shipped, _pickled(part)))
+                running.append(self._submit(seats, _run, shipped, _pickled(part)))
             if not running:
                 return
             results, seconds = pickle.loads(_result(running.popleft()))
             size = min(1 + int(TASK_SECONDS * len(results) / (seconds or 1e-3)), MAX_TASK_ITEMS)
             yield from results
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return self.client.submit(function, *arguments, key=f"kernelasr-{uuid.uuid4().hex}")
+    def _submit(self, seats: list[str], function: Callable[..., Any], *arguments: Any) -> Any:
+        """Dealt out in turn, or Dask would queue all tasks at the worker that holds their input."""
+        wish = {}
+        if seats:
+            wish = {"workers": [seats[next(self.turns) % len(seats)]], "allow_other_workers": True}
+        return self.client.submit(function, *arguments, pure=False, **wish)
 
 
 def _result(future: Any) -> bytes:
