@@ -55,9 +55,8 @@ def grow_tree(n_phones: int, codes: Ints, stats: Floats, n_states: int) -> Tree:
     left, phone, position, right = context
     roots = STATES * phone + state
     floor = VARIANCE_FLOOR * gaussian(stats.sum(axis=0))[2] + 1e-10
-    by_root = np.zeros((STATES * n_phones, stats.shape[1]))
-    np.add.at(by_root, roots, stats)
-    by_root = by_root.reshape(n_phones, STATES, -1)
+    by_root = np.zeros((n_phones, STATES, stats.shape[1]))
+    np.add.at(by_root, (phone, state), stats)
 
     width = max(n_phones, POSITIONS)
     questions = [(POSITION, np.arange(width) & bit > 0) for bit in (FIRST, LAST)]

@@ -27,7 +27,7 @@ def word_clues(panel: Panel, ranked: Ranked) -> Clues:
     """
     best = ranked.hypotheses.only(ranked.order[0])
     words, path = best.words, best.states[0]
-    misfits = {}
+    misfits: Clues = {}
     verdicts = panel.verdicts(ranked.heard, best)
     for judge, (spans, log_posteriors, _) in zip(panel.judges, verdicts, strict=True):
         word = np.searchsorted(words.start, spans.start, side="right") - 1

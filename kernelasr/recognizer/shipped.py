@@ -1,5 +1,6 @@
 """The models that come with the package."""
 
+from importlib import import_module
 from pathlib import Path
 
 from kernelasr.recognizer.storage import SUFFIX
@@ -8,6 +9,4 @@ NAMES = ("wideband", "telephone")
 
 
 def shipped_path(name: str) -> Path:
-    from kernelasr import models
-
-    return Path(models.__file__).with_name(name + SUFFIX)
+    return Path(import_module("kernelasr.models").__path__[0], name + SUFFIX)

@@ -116,7 +116,8 @@ def _mark(ranked: Ranked, spoken: Ints) -> tuple[Bools, bool]:
     """Which words of the best hypothesis sound right, and whether the whole text does."""
     vocabulary = ranked.hypotheses.vocabulary
     heard = vocabulary.word_of[ranked.hypotheses.only(ranked.order[0]).words.label]
-    marked = word_errors(*(list(map(str, word_sounds(vocabulary)[w])) for w in (spoken, heard)))
+    said, found = (list(map(str, word_sounds(vocabulary)[words])) for words in (spoken, heard))
+    marked = word_errors(said, found)
     return np.array(marked.correct), not marked.errors
 
 
