@@ -17,7 +17,7 @@ def margins(model, X):
 def test_margins_match_libsvm(kernel, seed):
     X, y = make_classification(150, 6, n_informative=4, n_classes=3, random_state=seed)
     weights = np.random.default_rng(seed).uniform(0.2, 2, len(y))
-    settings = {"kernel": kernel, "gamma": 0.1, "coef0": 1.0, "C": 0.5, "tol": 1e-4}
+    settings = {"kernel": kernel, "gamma": 0.1, "coef0": 1.0, "C": 0.5, "tol": 1e-6}
     expected = [LibSVM(**settings).fit(X, y == c, weights).decision_function(X) for c in range(3)]
     found = margins(SVC(**settings).fit(X, y, weights), X)
     np.testing.assert_allclose(found.T, expected, atol=2e-3)
