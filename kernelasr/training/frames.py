@@ -28,6 +28,7 @@ def train_frames(
     rounds: Sequence[Sequence[Copy]],
     n_centres: int,
     seed: int,
+    beside_hmm: bool,
 ) -> FrameModel:
     rng, n_states = np.random.default_rng(seed), acoustics.tree.n_states
     paths = [_path(acoustics, item) for item in items]
@@ -47,7 +48,7 @@ def train_frames(
     directions, n_examples = discriminants(X, y, DIMENSIONS), len(rounds) * len(y)
     del X
     stream = map(draw, cycle(rounds))
-    trust = _trust(items)
+    trust = _trust(items) if beside_hmm else 1.0
     projection, network = train_network(
         stream, directions, n_states, n_centres, n_examples, seed, MOST_RESTRAINT * (1 - trust)
     )

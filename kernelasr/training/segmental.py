@@ -106,10 +106,14 @@ class _Rounds:
         segments = replace(settings.segments, units=("phone", "word"), view="adapted")
         machine = settings.machine
         machine = replace(machine, kind="softmax") if machine.kind == "none" else machine
-        self.sources = Sources(replace(settings, segments=segments, machine=machine), vocabulary)
+        self.sources = Sources(
+            replace(settings, segments=segments, machine=machine), vocabulary, beside_hmm=False
+        )
         # For settings that give the rescorer no model of frames, which this search cannot lack.
         only_frames = replace(settings, segments=replace(segments, units=()))
-        self.spare = Sources(replace(only_frames, machine=MachineSettings()), vocabulary)
+        self.spare = Sources(
+            replace(only_frames, machine=MachineSettings()), vocabulary, beside_hmm=False
+        )
         self.cutters = list(self.sources.cutters.values())
         for item in items:
             stem, pairs = item.regions.batch.stem, zip(item.truths, item.truths, strict=True)

@@ -30,8 +30,10 @@ MAX_COPIES = 30
 class Sources:
     """Trains machines for a model. The search for rival segments is done once for each batch."""
 
-    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: Settings, vocabulary: Vocabulary, *, beside_hmm: bool = True
+    ) -> None:
+        self.settings, self.beside_hmm = settings, beside_hmm
         self.cutters = {unit: Cutter(unit, vocabulary) for unit in settings.segments.units}
         self.segments: dict[Path, list[Segments]] = {}  # by batch
 
@@ -62,7 +64,7 @@ class Sources:
         jobs: list[Callable[[], Any]] = []
         if machine.kind == "softmax" and machine.frame_centres:
             arguments = model.acoustics, items, rounds, machine.frame_centres, settings.seed
-            jobs.append(partial(train_frames, *arguments))
+            jobs.append(partial(train_frames, *arguments, self.beside_hmm))
         bounds, ids = [item.batch.bounds for item in items], [item.batch.ids for item in items]
         for index, (unit, cutter) in enumerate(self.cutters.items()):
             segments = [self.segments[item.batch.stem][index] for item in items]
