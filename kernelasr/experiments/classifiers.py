@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from kernelasr.machines import RVC, SVC
 from kernelasr.parallel import cpu_seconds
 
 NEIGHBOURS = (1, 3, 5, 9)
+MAX_VALUE = 1e18  # whose square fits single precision
 COLUMNS = (
     Column("machine", "Machine"),
     Column("settings", "Chosen", lambda chosen: ", ".join(f"{k}={v:g}" for k, v in chosen.items())),
@@ -57,28 +59,33 @@ def read_split(folder: Path | None, group: str) -> tuple[Examples, Examples]:
 
 def read_examples(path: Path, group: str) -> Examples:
     """A table of numbers with the columns `group`, y and x1, x2, ... Others are passed over."""
-    lines = [line.lower() for _, line in read_lines(path)]
-    try:
-        top = next((n for n, line in enumerate(lines) if re.search(r"\bx1\b", line)), None)
-        if top is None:
-            raise ValueError("no header names a column x1")
-        separator = max(",;\t|", key=lines[top].count)
-        names = [name.strip('" ') for name in lines[top].split(separator)]
-        if missing := {group, "y"} - set(names):
-            raise ValueError(f"it has no column {min(missing)}")
-        features = sorted((int(name[1:]), name) for name in names if re.fullmatch(r"x\d+", name))
-        columns = [names.index(name) for name in (group, "y", *(name for _, name in features))]
-        rows = [line for line in lines[top + 1 :] if line.strip(separator + ' "')]
-        if not rows:
-            raise ValueError("it has no rows")
-        table = np.loadtxt(
-            rows, np.float32, delimiter=separator, usecols=columns, quotechar='"', ndmin=2
-        )
-        if not np.isfinite(table).all() or (table[:, :2] % 1).any():
-            raise ValueError(f"every value must be finite, and {group} and y whole numbers")
-    except ValueError as error:
-        raise InputError(f"cannot read {path}: {error}") from None
-    return Examples(table[:, 2:], table[:, 1].astype(int), table[:, 0].astype(int))
+    lines = ((number, line.lower()) for number, line in read_lines(path))
+    header = next((line for _, line in lines if re.search(r"\bx1\b", line)), None)
+    if header is None:
+        raise InputError(f"{path}: no header names a column x1")
+    separator = max(",;\t|", key=header.count)
+    names = [name.strip('" ') for name in header.split(separator)]
+    if missing := {group, "y", "x1"} - set(names):
+        raise InputError(f"{path}: it has no column {min(missing)}")
+    features = sorted((int(name[1:]), name) for name in names if re.fullmatch(r"x\d{1,9}", name))
+    columns = [names.index(name) for name in (group, "y", *(name for _, name in features))]
+    read = partial(np.loadtxt, delimiter=separator, usecols=columns, quotechar='"', comments=None)
+    comma = "." if separator == ";" else ","  # semicolons come with decimal commas
+
+    def values(number: int, line: str) -> Floats:
+        try:
+            row = read([line.replace("−", "-").replace(",", comma)])
+            if not (np.abs(row) < MAX_VALUE).all() or (row[:2] % 1).any():
+                raise ValueError(f"values must be finite, and {group} and y whole numbers")
+        except ValueError as error:
+            raise InputError(f"{path}:{number}: {error}".replace(" at row 0,", " in")) from None
+        return row
+
+    rows = [values(number, line) for number, line in lines if line.strip(separator + ' "')]
+    if not rows:
+        raise InputError(f"{path}: it has no rows")
+    table = np.array(rows)
+    return Examples(table[:, 2:].astype(np.float32), *table[:, [1, 0]].T.astype(int))
 
 
 def candidates(gammas: Sequence[float], costs: Sequence[float]) -> dict[str, Candidate]:
