@@ -14,6 +14,7 @@ from kernelasr.arrays import Floats
 Arrays = dict[str, Floats]  # by their path in the tree, such as "judges/0/machine/bias"
 
 MAX_SPARSE_SIZE = 1 << 28  # elements of a matrix that is stored without its zeros
+MAX_VALUE = 1e9  # far above any trained number; larger ones overflow in decoding
 
 _annotations = cache(get_type_hints)
 
@@ -52,16 +53,16 @@ def rebuild(kind: Any, value: Any, arrays: Arrays, path: str = "") -> Any:
     if origin is dict:
         return {k: rebuild(arguments[1], v, arrays, _within(path, k)) for k, v in value.items()}
     if origin is tuple:
-        kinds = arguments[:1] * len(value) if arguments[-1] is ... else arguments
-        parts = enumerate(zip(kinds, value, strict=True))
+        each = arguments[:1] * len(value) if arguments[-1] is ... else arguments
+        parts = enumerate(zip(each, value, strict=True))
         return tuple(rebuild(own, part, arrays, _within(path, i)) for i, (own, part) in parts)
     return value
 
 
 def _fits(kind: Any, value: Any) -> bool:
-    if kind is float:
-        return isinstance(value, int | float) and math.isfinite(value)
-    if kind in (int, str, bool, NoneType):
+    if kind in (int, float):
+        return isinstance(value, int | kind) and abs(value) <= MAX_VALUE
+    if kind in (str, bool, NoneType):
         return isinstance(value, kind)
     if get_origin(kind) is Literal:
         return value in get_args(kind)

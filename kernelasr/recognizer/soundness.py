@@ -17,6 +17,7 @@ from kernelasr.search.vocabulary import Vocabulary
 
 MAX_PHONES = 300  # the table of triphones grows with the cube
 MAX_CONTEXT = 1000  # frames beside a segment
+LEAST_VARIANCE = 1e-12  # under what training allows, and its inverse cannot overflow
 COMMON_COLUMNS = {"hmm", "language", "word count", "phone count"}
 
 
@@ -34,6 +35,7 @@ def check_model(model: Model) -> None:
     sayable = all(words.variants) and all(said and all(said) for said in words.pronunciations)
     _require(len(words.words) and sayable, "the lexicon")
     _require(MIN_RATE <= front_end.rate <= MAX_RATE, "the sample rate")
+    _require(front_end.filters.min() >= 0 and front_end.prior_frames > 0, "the front end")
 
     instant = Audio(np.zeros(front_end.rate // 20, np.float32), front_end.rate)
     log_mel = Speech.of([front_end.log_mel(instant)])
@@ -88,7 +90,7 @@ def _are_mixtures(mixtures: Mixtures, n_states: int, n_values: int) -> bool:
         and mixtures.weights.shape == (n_gaussians,)
         and mixtures.means.shape == mixtures.variances.shape == (n_gaussians, n_values)
         and mixtures.weights.min() > 0
-        and mixtures.variances.min() > 0
+        and mixtures.variances.min() > LEAST_VARIANCE
     )
 
 

@@ -14,7 +14,7 @@ from kernelasr.arrays import Floats
 from kernelasr.atomic import replacing
 from kernelasr.errors import InputError
 from kernelasr.recognizer.model import Model
-from kernelasr.recognizer.records import Arrays, flatten, rebuild
+from kernelasr.recognizer.records import MAX_VALUE, Arrays, flatten, rebuild
 from kernelasr.recognizer.soundness import check_model
 
 FORMAT, FORMAT_VERSION = "kernelasr model", 1
@@ -113,6 +113,6 @@ def _array(name: str, content: bytes) -> Floats:
     if by_columns or dtype.kind not in "biuf":
         raise ValueError(f"{name} is not a plain array of numbers")
     array = np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} holds NaN or infinity")
+    if dtype.kind == "f" and not float(np.abs(array).max(initial=0)) <= MAX_VALUE:
+        raise ValueError(f"{name} holds NaN, infinity or a huge number")
     return array.astype(dtype.newbyteorder("="))
