@@ -9,6 +9,9 @@ from kernelasr.arrays import Floats
 from kernelasr.hmm import _loops
 from kernelasr.hmm.mixtures import Mixtures, Shares, moments
 
+# Of the total variance, in any direction. Speech has far more, but copies of one recording leave
+# directions with nothing but rounding error.
+LEAST_WITHIN = 1e-4
 MLLT_SWEEPS = 30
 FMLLR_SWEEPS = 10
 ENOUGH_FRAMES = 500.0  # of speech, for a fair estimate of fMLLR
@@ -26,6 +29,9 @@ def lda(sums: Floats, scatter: Floats, n_values: int, shrinkage: float = 1e-6) -
     of_means = (sums[:, 1:] / sums[:, :1]).T @ sums[:, 1:] / count
     total = scatter.diagonal() / count - mean**2
     within = scatter / count - of_means + np.diag(shrinkage * total + 1e-6)
+    spread = np.sqrt(np.abs(total) + 1e-6)
+    least = np.linalg.eigvalsh(within / np.outer(spread, spread))[0]
+    within += np.diag(max(0, LEAST_WITHIN - least) * spread**2)
     whiten = np.linalg.inv(np.linalg.cholesky(within)).T
     _, directions = np.linalg.eigh(whiten.T @ (of_means - np.outer(mean, mean)) @ whiten)
     return (whiten @ directions[:, ::-1][:, :n_values]).astype(np.float32)

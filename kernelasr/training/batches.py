@@ -15,6 +15,7 @@ from kernelasr.frontend.mfcc import FrontEnd
 from kernelasr.frontend.speech import Speech
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.parallel import each
+from kernelasr.recognizer.screening import is_silent
 from kernelasr.search.graph import Graph, transcript_graph
 from kernelasr.search.vocabulary import Vocabulary
 
@@ -31,6 +32,7 @@ class Batch:
     bounds: Ints
     transcripts: list[list[int]]  # word numbers
     ids: tuple[str, ...] = ()
+    silent: tuple[str, ...] = ()  # the IDs of those that seem to hold no speech
 
     @property
     def n_frames(self) -> int:
@@ -70,7 +72,12 @@ def _write(
     front_end: FrontEnd, lexicon: Lexicon, vocabulary: Vocabulary, job: tuple[Path, list[Utterance]]
 ) -> Batch:
     stem, utterances = job
-    speech = Speech.of([front_end.log_mel(utterance.audio()) for utterance in utterances])
+    log_mels, silent = [], []
+    for utterance in utterances:
+        log_mels.append(front_end.log_mel(audio := utterance.audio()))
+        if is_silent(audio, log_mels[-1]):
+            silent.append(utterance.id)
+    speech = Speech.of(log_mels)
     transcripts = [
         [vocabulary.number[word] for word in lexicon.split(utterance.text or "")]
         for utterance in utterances
@@ -79,7 +86,7 @@ def _write(
     np.save(stem.with_suffix(".npy"), speech.frames)
     stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
     ids = tuple(utterance.id for utterance in utterances)
-    return Batch(stem, utterances[0].speaker, speech.bounds, transcripts, ids)
+    return Batch(stem, utterances[0].speaker, speech.bounds, transcripts, ids, tuple(silent))
 
 
 def sample(batches: Sequence[Batch], n_frames: int) -> list[Batch]:

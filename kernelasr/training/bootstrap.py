@@ -19,6 +19,7 @@ from kernelasr.recognizer.acoustics import Acoustics
 from kernelasr.recognizer.decoding import LEAST_SPEAKER_FRAMES
 from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training import passes
+from kernelasr.training.audit import require_alignments
 from kernelasr.training.batches import Batch, sample
 from kernelasr.training.passes import Aligned
 from kernelasr.training.settings import HmmSettings
@@ -59,6 +60,7 @@ class Bootstrap:
         self.tie(n_states=0)
         for step in range(MONOPHONE_PASSES):
             self.realign()
+            require_alignments(self.items)
             self.reestimate(self.model.tree.n_states * (1 + step // MONOPHONE_GROWTH))
 
         begin("triphones")

@@ -19,7 +19,7 @@ from kernelasr.language.ngram import NGram
 from kernelasr.parallel import scratch_folder, side_by_side
 from kernelasr.recognizer.model import Model, Ranker
 from kernelasr.search.vocabulary import Vocabulary
-from kernelasr.training.audit import audit
+from kernelasr.training.audit import LEAST_SPEECH_SECONDS, audit
 from kernelasr.training.batches import Batch, sample, write_batches
 from kernelasr.training.bootstrap import Bootstrap
 from kernelasr.training.passes import sample_items
@@ -38,7 +38,6 @@ TYPICAL_FRAMES = 50_000
 HELD_OUT_ONE_IN, MAX_HELD_OUT = 7, 400  # speakers, and utterances in all
 LEAST_SPEAKERS = 4  # with fewer, utterances are held out instead
 LEAST_UTTERANCES = 30  # with fewer, none is, and the weights stay at their usual values
-LEAST_SPEECH_SECONDS = 5.0
 REHEARSAL_EFFORT, REHEARSAL_FRAMES = 0.25, 1_000_000
 
 FIRST_OWN_STAGE = "augmented copies and rivals"  # the stages before it serve all variants

@@ -12,7 +12,7 @@ from kernelasr.frontend.augment import Augmentation
 @dataclass(frozen=True)
 class FrontEndSettings:
     rate: Annotated[int, 8000, 48_000] = 0
-    """The sample rate in Hz. 0 picks 8,000 or 16,000 by the bandwidth of the audio."""
+    """In Hz, rounded down to hundreds. 0 picks 8,000 or 16,000 by the audio's bandwidth."""
     filters: Annotated[int, 8, 64] = 26
     """Mel filters."""
     cepstra: Annotated[int, 2, 40] = 13

@@ -16,6 +16,7 @@ from kernelasr.training.settings import LanguageSettings, Settings
 log = logging.getLogger(__name__)
 
 NGRAM_ORDERS = {"word": 3, "bpe": 4, "character": 6}
+MAX_UNUSED_WORDS = 5_000  # a lexicon with more is a general dictionary, not a task's vocabulary
 
 
 def in_units(
@@ -28,7 +29,7 @@ def in_units(
     texts = [utterance.text for utterance in utterances if utterance.text]
     language = settings.language
     if language.unit == "word":
-        return _checked(_words(texts, lexicon, language)), utterances
+        return _checked(_trimmed(_words(texts, lexicon, language), texts, ngram)), utterances
     if settings.segmental:
         raise InputError("the segmental decoder needs language.unit=word")
     if lexicon is not None or ngram is not None or language.guess_pronunciations:
@@ -50,6 +51,20 @@ def _checked(lexicon: Lexicon) -> Lexicon:
             f"{MAX_PHONES - 1}: give a lexicon with fewer phones, or transliterate the text"
         )
     return lexicon
+
+
+def _trimmed(lexicon: Lexicon, texts: Sequence[str], ngram: NGram | None) -> Lexicon:
+    """Every word joins the search, which a whole dictionary would slow to a halt."""
+    unused = set(lexicon.words if ngram is None else ngram.missing(lexicon.words))
+    if len(unused) > MAX_UNUSED_WORDS:
+        unused -= {word for text in texts for word in lexicon.split(text)}
+    if len(unused) <= MAX_UNUSED_WORDS:
+        return lexicon
+    log.warning(
+        "left out: the lexicon's %s words that no transcript or language model has",
+        f"{len(unused):,}",
+    )
+    return Lexicon({w: said for w, said in lexicon.pronunciations.items() if w not in unused})
 
 
 def _words(texts: Sequence[str], lexicon: Lexicon | None, settings: LanguageSettings) -> Lexicon:

@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from kernelasr import InputError, scoring, train
+from kernelasr import InputError, Recognizer, scoring, train
 from kernelasr.corpus import Utterance, read_corpus
 from kernelasr.frontend.audio import Audio
 from kernelasr.frontend.raw import read_raw
 from kernelasr.recognizer.listening import Sound
+from kernelasr.recognizer.shipped import shipped_path
 from kernelasr.recognizer.streaming import VOICE_SPREAD, _spread, joined
 from kernelasr.recognizer.transcript import Alternative, Failure, Transcript, Word
 
@@ -34,8 +35,8 @@ def recognizer(corpus):
 
 
 @pytest.fixture(scope="module")
-def wideband(corpus):
-    return train(corpus[:20], machine="none", settings=["front_end.rate=16000"], jobs=1)
+def wideband():
+    return Recognizer.load(shipped_path("wideband"))
 
 
 @pytest.fixture(scope="module")
