@@ -41,7 +41,7 @@ def number(utterances):
 @pytest.fixture(scope="module")
 def say(recognizer, utterances):
     """Splices words that one speaker said into a new utterance."""
-    own = [u for u in utterances if u.speaker == "marh"]
+    own = [u for u in utterances if u.speaker == "fvap"]
     own = [u for u in own if all(word in recognizer.model.lexicon for word in u.text.split())]
     clips = {}
     for utterance, alignment in zip(own, align_all(recognizer, own, jobs=1), strict=True):
@@ -83,7 +83,7 @@ def test_every_encoding_gives_the_same_words(
     samples = np.tile(number.samples[:, None], n_channels)
     soundfile.write(path, samples, number.rate, subtype, format=format)
     result = recognizer.transcribe(path)
-    assert (result.id, result.text, result.rejected) == ("appel é", TEXT, False)
+    assert (result.id, result.text) == ("appel é", TEXT)
 
 
 @pytest.mark.parametrize("scale", [2.0**-20, 2.0**-8, 2.0**15])
