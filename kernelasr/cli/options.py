@@ -32,7 +32,7 @@ Scheduler = Annotated[
 ]
 Scratch = Annotated[
     Path | None,
-    Option(metavar="DIR", help="For features, 45 MB an hour. The default is the system's TMPDIR."),
+    Option(metavar="DIR", help="For features, 40 MB an hour. The default is the system's TMPDIR."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -121,11 +121,12 @@ def train_models(
             begin(FIRST_OWN_STAGE)
             sources = Sources(variant, vocabulary)
             rehearsal = sources.prepare(early, early_items, REHEARSAL_EFFORT)
-            tasks = [sources.prepare(final, bootstrap.items), partial(_weigh, rehearsal, held_out)]
+            machines = sources.prepare(final, bootstrap.items)
 
             begin("kernel machines and weights")
-            model, rankers = side_by_side(tasks)  # the frame machine alone is one long job
-            del rehearsal, tasks  # and with them the augmented copies
+            # The frame machine is one long job, which leaves cores for the rehearsal.
+            model, rankers = side_by_side([machines, partial(_weigh, rehearsal, held_out)])
+            del rehearsal, machines  # and with them the augmented copies
             provenance = {"settings": asdict(variant), "data": data}
             model = replace(model, rankers=rankers, provenance=provenance)
             if variant.segmental:
