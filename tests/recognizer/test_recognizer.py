@@ -81,9 +81,10 @@ def test_every_encoding_gives_the_same_words(
 ):
     path = tmp_path / f"appel é.{format}"
     samples = np.tile(number.samples[:, None], n_channels)
-    soundfile.write(path, samples, number.rate, subtype, format=format)
+    level = 0.3 if format == "OGG" else None  # the default loses enough to change a digit here
+    soundfile.write(path, samples, number.rate, subtype, format=format, compression_level=level)
     result = recognizer.transcribe(path)
-    assert (result.id, result.text) == ("appel é", TEXT)
+    assert (result.id, result.text, result.rejected) == ("appel é", TEXT, False)
 
 
 @pytest.mark.parametrize("scale", [2.0**-20, 2.0**-8, 2.0**15])
