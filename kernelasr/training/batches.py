@@ -11,6 +11,7 @@ import numpy as np
 
 from kernelasr.arrays import Ints
 from kernelasr.corpus.utterance import Utterance
+from kernelasr.errors import InputError
 from kernelasr.frontend.mfcc import FrontEnd
 from kernelasr.frontend.speech import Speech
 from kernelasr.language.lexicon import Lexicon
@@ -83,8 +84,14 @@ def _write(
         for utterance in utterances
     ]
     graphs = [transcript_graph(vocabulary, words) for words in transcripts]
-    np.save(stem.with_suffix(".npy"), speech.frames)
-    stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
+    try:
+        np.save(stem.with_suffix(".npy"), speech.frames)
+        stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
+    except OSError as error:  # NumPy's own says only how many bytes it wrote
+        raise InputError(
+            f"cannot write features to {stem.parent} ({error.strerror or 'no space left'}): "
+            "make room, or name another folder with --scratch"
+        ) from None
     ids = tuple(utterance.id for utterance in utterances)
     return Batch(stem, utterances[0].speaker, speech.bounds, transcripts, ids, tuple(silent))
 

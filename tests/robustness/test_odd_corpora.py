@@ -150,6 +150,13 @@ def test_a_whole_dictionary_is_cut_to_the_words_in_use(digits, trained, caplog, 
     assert "the lexicon's 33 words" in caplog.text
 
 
+def test_words_that_the_language_model_lacks_are_named_once(digits, trained, caplog):
+    recognizer = trained(digits(), machine="none", lm=NGram.flat(["one", "two"]))
+    accuracy(recognizer.with_lm(NGram.flat(["one", "six"])), digits([9]))
+    lacking = [message for message in caplog.messages if "not in the language model" in message]
+    assert [message.split(": ")[1] for message in lacking] == ["SIX", "TWO"]
+
+
 LEAST = """front_end.filters=8 front_end.cepstra=2 hmm.states=1 hmm.gaussians=1 hmm.adapt=false
     segments.context=0 segments.dimensions=0 segments.rivals=false machine.segment_centres=2
     machine.frame_centres=1 machine.copies=1 ngram_order=1 augment.warp=0 augment.speed=0
