@@ -1,6 +1,6 @@
 """The segmental decoder under AN4 cross-validation: errors, speed, pruning, growth and parts.
 
-usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--only errors pruning ...] [--folds N]
+usage: python benchmarks/segmental.py AN4_FOLDER MODEL_FOLDER [--only REPORT ...] [--folds N]
 
 A fold's model is trained unless MODEL_FOLDER holds it. Times are CPU seconds on one thread.
 """
