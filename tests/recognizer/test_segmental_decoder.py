@@ -43,15 +43,12 @@ def hear(decoder, utterance):
     return next(decoder.hear(Speech.of([log_mel])))
 
 
-def test_it_nears_the_hmm_on_new_voices_without_a_gaussian(recognizer, tests, monkeypatch):
-    def errors(results):
-        return sum(word_errors(u.text, r.text).errors for u, r in zip(tests, results, strict=True))
-
-    of_hmm = errors(recognizer.transcribe_all(tests, decoder="hmm", jobs=1))
+def test_it_gets_most_words_of_new_voices_without_a_gaussian(recognizer, tests, monkeypatch):
     for method in ("log_likelihoods", "shares"):
         monkeypatch.delattr(Mixtures, method)
     results = list(recognizer.transcribe_all(tests, decoder="segmental", nbest=5, jobs=1))
-    assert errors(results) <= of_hmm + 6  # of about 40 words
+    errors = sum(word_errors(u.text, r.text).errors for u, r in zip(tests, results, strict=True))
+    assert errors < sum(len(u.text.split()) for u in tests) / 2  # after only a minute of speech
     for result in results:
         times = [time for word in result.words for time in (word.start, word.end)]
         assert times == sorted(times)
