@@ -11,7 +11,7 @@ To check the compiled loops, build them with index checks and sanitizers in a co
     LDFLAGS=$CXXFLAGS python setup.py build_ext --inplace
     export LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
     export ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=halt_on_error=1
-    python -m pytest -s tests/search tests/hmm tests/hybrid tests/machines/test_svm.py
+    python -m pytest -s tests/search tests/hmm tests/hybrid tests/machines
     PYTHONPATH=. python benchmarks/fuzz.py --memory 0 model "model arrays" arpa
 """
 

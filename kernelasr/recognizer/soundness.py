@@ -17,6 +17,7 @@ from kernelasr.search.vocabulary import Vocabulary
 
 MAX_PHONES = 300  # the table of triphones grows with the cube
 MAX_CONTEXT = 1000  # frames beside a segment
+LEAST_REGION = 1e-6  # of a segment; a thinner one has no width after rounding
 LEAST_VARIANCE = 1e-12  # under what training allows, and its inverse cannot overflow
 COMMON_COLUMNS = {"hmm", "language", "word count", "phone count"}
 
@@ -109,7 +110,8 @@ def _is_segmental(model: Model, part: Segmental, features: Floats) -> bool:
 
 def _is_judge(judge: Judge, n_values: int) -> bool:
     shape, n_classes = judge.shape, len(judge.classes)
-    if not (judge.unit in UNITS and min(shape.regions) > 0 and 0 <= shape.context <= MAX_CONTEXT):
+    has_regions = min(shape.regions) > LEAST_REGION * sum(map(abs, shape.regions))
+    if not (judge.unit in UNITS and has_regions and 0 <= shape.context <= MAX_CONTEXT):
         return False
     table = judge.log_posteriors(np.zeros((1, n_values), np.float32), *np.array([[0], [1]]))
     return table.shape == (1, n_classes) and judge.log_priors.shape == (n_classes,)

@@ -19,6 +19,8 @@ def changed(tree, path, value):
     name, *rest = path
     if is_dataclass(tree):
         return replace(tree, **{name: changed(getattr(tree, name), rest, value)})
+    if isinstance(tree, tuple):
+        return tuple(changed(part, path, value) for part in tree[:1]) + tree[1:]
     return tree | {name: changed(tree[name], rest, value)}
 
 
@@ -29,6 +31,7 @@ def changed(tree, path, value):
         ("acoustics.mixtures.variances", 1e-45),
         ("acoustics.front_end.filters", -1),
         ("acoustics.front_end.prior_frames", 0),
+        ("judges.shape.regions", (1e-45, 0.4, 0.3)),
         ("rankers.hybrid.weights.hmm", 1e308),
         ("rankers.hybrid.weights.hmm", 2**64),
     ],
