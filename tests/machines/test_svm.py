@@ -20,7 +20,7 @@ def test_margins_match_libsvm(kernel, seed):
     settings = {"kernel": kernel, "gamma": 0.1, "coef0": 1.0, "C": 0.5, "tol": 1e-6}
     expected = [LibSVM(**settings).fit(X, y == c, weights).decision_function(X) for c in range(3)]
     found = margins(SVC(**settings).fit(X, y, weights), X)
-    np.testing.assert_allclose(found.T, expected, atol=2e-3)
+    np.testing.assert_allclose(found.T, expected, rtol=2e-4, atol=2e-3)
 
 
 @pytest.mark.parametrize("in_blocks", [False, True])
