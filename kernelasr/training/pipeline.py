@@ -170,7 +170,7 @@ def _accustomed(front_end: FrontEnd, batches: Sequence[Batch]) -> FrontEnd:
     if all(batch.silent == batch.ids for batch in batches):
         raise InputError("no recording seems to hold speech, only silence or a steady sound")
     frames = np.concatenate([batch.log_mel().frames for batch in sample(batches, TYPICAL_FRAMES)])
-    seconds = len(np.unique(frames[is_loud(frames), 0])) / FRAMES_PER_SECOND
+    seconds = len(np.unique(frames[is_loud(frames)].sum(axis=1))) / FRAMES_PER_SECOND
     if seconds < LEAST_SPEECH_SECONDS:
         raise InputError(
             f"too little to train on: at least {LEAST_SPEECH_SECONDS:g} s of transcribed speech "
