@@ -60,7 +60,7 @@ def run_kaldi(work, train, test, lexicon, lm, *options):
     return {
         f"Kaldi {stage}": {
             "errors": errors(test, work / f"{stage}.hyp"),
-            "errors at the best weight for the test": min(row["errors_by_weighting"].values()),
+            "oracle weight's errors (O and OH apart)": min(row["errors_by_weighting"].values()),
             "train s": row["train_cpu_s"],
             "decode s": row["decode_cpu_s"],
             "parameters": row["parameters"],
