@@ -74,7 +74,7 @@ def against_fastrvm(name, ours, X, y, loss, cap):
     row = f"{name:9} ours {seconds:.3f} s, {ours.n_vectors_[0]} vectors, {loss(ours):.4f} | fastrvm"
     peer, peer_seconds = apart(fit_fastrvm, type(ours).__name__, ours.gamma, X, y, cap) or (0, cap)
     if peer:
-        row += f" {peer_seconds:.2f} s, {peer.n_relevance_[0]} vectors, {loss(peer):.4f} |"
+        row += f" {peer_seconds:.2f} s, {np.sum(peer.n_relevance_)} vectors, {loss(peer):.4f} |"
     else:
         row += f" stopped at {cap} s | over"
     print(f"{row} {peer_seconds / seconds:.0f} times")

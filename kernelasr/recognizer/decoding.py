@@ -34,6 +34,7 @@ LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
 # Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.
 ROUGH_STRIDE, ROUGH_LANGUAGE_WEIGHT, ROUGH_BEAM = 2, 7.0, Beam(width=70.0, max_active=300)
 BEAM = Beam(width=150.0, margin=120.0, max_active=1200)  # only many words fill it
+UNADAPTED_WIDTH = 190.0  # a voice that the model does not fit strays further from the right path
 PATTERN_WIDENING = 2.0  # under a pattern, the path that leads now may never be able to end
 
 
@@ -77,7 +78,8 @@ class Decoder:
             yield Heard(own, _scores(frames, mixtures, self.frames), adapted)
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
-        return self.searcher.best(_combined(heard.scores), n, self.beam)
+        width = max(self.beam.width, 0 if heard.adapted else UNADAPTED_WIDTH)
+        return self.searcher.best(_combined(heard.scores), n, replace(self.beam, width=width))
 
     def align(self, heard: Heard, words: Sequence[str], graph: Graph | None = None) -> Hypotheses:
         """The one best path through `words`, or none if the audio is too short for them."""

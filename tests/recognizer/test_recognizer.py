@@ -81,8 +81,7 @@ def test_every_encoding_gives_the_same_words(
 ):
     path = tmp_path / f"appel é.{format}"
     samples = np.tile(number.samples[:, None], n_channels)
-    level = 0.3 if format == "OGG" else None  # the default loses enough to change a digit here
-    soundfile.write(path, samples, number.rate, subtype, format=format, compression_level=level)
+    soundfile.write(path, samples, number.rate, subtype, format=format)
     result = recognizer.transcribe(path)
     assert (result.id, result.text, result.rejected) == ("appel é", TEXT, False)
 
@@ -94,19 +93,10 @@ def test_the_scale_of_the_samples_changes_nothing(recognizer, number, scale):
     assert recognizer.transcribe((number.samples * 32768).astype(np.int16), 16000) == expected
 
 
-@pytest.mark.parametrize("rate", [16000, 44100, 48000])
-def test_every_wide_rate_gives_the_same_words(recognizer, number, tmp_path, rate):
+@pytest.mark.parametrize("rate", [8000, 11025, 16000, 44100, 48000])
+def test_every_rate_gives_the_same_words(recognizer, number, tmp_path, rate):
     soundfile.write(tmp_path / "a.wav", number.resampled(rate).samples, rate)
     assert recognizer.transcribe(tmp_path / "a.wav").text == TEXT
-
-
-@pytest.mark.parametrize("rate", [8000, 11025])
-def test_a_narrow_rate_is_never_quietly_worse(recognizer, number, tmp_path, rate):
-    """The telephone model is in two minds about this recording's first TWO."""
-    soundfile.write(tmp_path / "a.wav", number.resampled(rate).samples, rate)
-    result = recognizer.transcribe(tmp_path / "a.wav", nbest=2)
-    assert TEXT in [alternative.text for alternative in result.alternatives]
-    assert result.text == TEXT or result.rejected
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
