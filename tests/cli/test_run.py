@@ -73,11 +73,11 @@ def test_alphadigits_writes_its_report_and_models(cli, tmp_path):
 
 @pytest.fixture
 def small_an4(data, tmp_path):
-    """Three training speakers, and a few utterances of one test speaker."""
+    """Sixteen training speakers and three test speakers: enough to recognise something."""
     (tmp_path / "etc").mkdir()
     (tmp_path / "wav").symlink_to(data / "an4" / "wav")
     for path in (data / "an4" / "etc").iterdir():
-        kept = {"an4_train": 36, "an4_test": 8}.get(path.stem)
+        kept = {"an4_train": 200, "an4_test": 39}.get(path.stem)
         (tmp_path / "etc" / path.name).write_text("".join(path.read_text().splitlines(True)[:kept]))
     return tmp_path
 
