@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
+from kernelasr.language._scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,7 @@ class Grammar:
 
     def score(self, word_numbers: Iterable[int]) -> float:
         """The log score of a whole sentence, -inf if it is forbidden."""
-        state, total = 0, 0.0
-        for word in word_numbers:
-            while (arc := self._arc(state, word)) is None:
-                if self.backoff[state] < 0:
-                    return -np.inf
-                total += float(self.backoff_score[state])
-                state = self.backoff[state]
-            total += float(self.scores[arc])
-            state = self.targets[arc]
-        return total + float(self.final_score[state])
-
-    def _arc(self, state: int, word: int) -> int | None:
-        first, end = self.offsets[state : state + 2]
-        arc = first + self.words[first:end].searchsorted(word)
-        return arc if arc < end and self.words[arc] == word else None
+        return Scorer(self)(word_numbers)
 
     def unigram_scores(self, n_words: int) -> Floats:
         """Each word's score with no history: in the state at which backing off ends."""

@@ -22,6 +22,7 @@ class KenLM:
         except ImportError:
             raise InputError(f"{path} needs KenLM: pip install 'kernelasr[kenlm]'") from None
         self.from_binary = self.is_binary(path)
+        self._spellings: dict[str, str] = {}
         config = kenlm.Config()
         config.show_progress = False
         config.arpa_complain = kenlm.ARPALoadComplain.NONE
@@ -54,8 +55,10 @@ class KenLM:
         return tuple(w for w in dict.fromkeys(words) if self._spelling(w) == MARKS[UNKNOWN])
 
     def _spelling(self, word: str) -> str:
-        forms = (word, fold(word), word.lower(), word.upper(), word.capitalize())
-        return next((form for form in forms if form in self._model), MARKS[UNKNOWN])
+        if word not in self._spellings:
+            forms = (word, fold(word), word.lower(), word.upper(), word.capitalize())
+            self._spellings[word] = next((f for f in forms if f in self._model), MARKS[UNKNOWN])
+        return self._spellings[word]
 
 
 @contextmanager

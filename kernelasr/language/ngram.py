@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelasr.arrays import Ints
 from kernelasr.errors import InputError
+from kernelasr.language._scorer import Scorer
 from kernelasr.language.arpa import (
     END,
     LN_10,
@@ -94,8 +94,7 @@ class NGram:
 
     def score(self, words: Sequence[str]) -> float:
         """The log probability of a sentence, its end included."""
-        sentence = np.array([[START, *map(self._number, words), END]])
-        return float(self.trie.word_scores(sentence)[0, 1:].sum())
+        return self._scorer(map(self._number, words))
 
     def missing(self, words: Iterable[str]) -> tuple[str, ...]:
         """Those of `words` that the model lacks, each once."""
@@ -123,30 +122,13 @@ class NGram:
             unigrams = Table(*(np.delete(column, UNKNOWN, axis=0) for column in unigrams))
         write_arpa(path, self.vocabulary, [unigrams, *longer])
 
-    def to_arrays(self) -> dict[str, Ints]:
-        """The model as numeric arrays, for a model file."""
-        return {
-            "vocabulary": np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8),
-            "lists_unknown": np.array(self.lists_unknown),
-            "keys": self.trie.keys,
-            "scores": self.trie.scores,
-            "backoffs": self.trie.backoffs,
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Ints]) -> "NGram":
-        try:
-            vocabulary = tuple(arrays["vocabulary"].tobytes().decode().split("\n"))
-            trie = Trie(len(vocabulary), arrays["keys"], arrays["scores"], arrays["backoffs"])
-            if vocabulary[: len(MARKS)] == MARKS and trie.is_sound():
-                return cls(vocabulary, trie, bool(arrays["lists_unknown"]))
-        except (KeyError, ValueError):
-            pass
-        raise InputError("the stored language model is damaged")
-
     def _number(self, word: str) -> int:
         number = self._numbers.get(word)
         return self._numbers.get(fold(word), UNKNOWN) if number is None else number
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.trie.grammar(np.arange(len(self.vocabulary))))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -1,12 +1,11 @@
 import gzip
-import io
 import itertools
 import math
+import pickle
 import random
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from kernelasr.errors import InputError
@@ -161,24 +160,19 @@ def test_faults_are_named(tmp_path, old, new, cause):
         NGram.read(tmp_path / "lm")
 
 
-def test_files_and_arrays_keep_the_scores(tmp_path):
+def test_files_and_pickles_keep_the_scores(tmp_path):
     model = NGram.estimate([*digit_strings(30), ["ДА", "ONE"]], 3)
     model.write(tmp_path / "lm.gz")
-    stored = io.BytesIO()
-    np.savez(stored, **model.to_arrays())
-    loaded = NGram.from_arrays(np.load(io.BytesIO(stored.getvalue()), allow_pickle=False))
-    for sentence in [*digit_strings(10, seed=1), ["да"]]:
-        assert loaded.score(sentence) == model.score(sentence)
-        assert NGram.read(tmp_path / "lm.gz").score(sentence) == pytest.approx(
-            model.score(sentence), abs=1e-4
-        )
+    sentences = [*digit_strings(10, seed=1), ["да"]]
+    scores = list(map(model.score, sentences))
+    assert list(map(pickle.loads(pickle.dumps(model)).score, sentences)) == scores
+    read = NGram.read(tmp_path / "lm.gz")
+    assert list(map(read.score, sentences)) == pytest.approx(scores, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["vocabulary", "keys", "scores", "backoffs"])
-def test_damaged_arrays_are_refused(name):
-    arrays = NGram.estimate(digit_strings(5)).to_arrays()
-    with pytest.raises(InputError, match="damaged"):
-        NGram.from_arrays(arrays | {name: arrays[name][1:]})
+def test_a_number_that_is_no_word_is_forbidden():
+    grammar = NGram.flat(DIGITS).grammar(DIGITS)
+    assert grammar.score([0, -5]) == grammar.score([10, 0]) == -math.inf
 
 
 @pytest.mark.parametrize("order", [2, 3, 5])
