@@ -7,11 +7,11 @@ from pathlib import Path
 
 from kernelasr.corpus.faults import Fault
 from kernelasr.corpus.files import NOT_A_SPEAKER, as_id, file_ids, files_under, is_audio
-from kernelasr.corpus.lines import read_text
 from kernelasr.corpus.manifest import JSON_SUFFIXES, is_manifest, read_records, utterances_from
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.language.english import PRONUNCIATIONS
+from kernelasr.language.text import read_text
 
 TRANSCRIPT_SUFFIXES = (".txt", ".lab")  # best first
 NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?|changelog", re.IGNORECASE)

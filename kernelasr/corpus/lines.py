@@ -1,15 +1,20 @@
 """Text files that give one value for each ID, a line at a time."""
 
+import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kernelasr.corpus.faults import Fault
 from kernelasr.errors import InputError
+from kernelasr.language.text import numbered, read_text
 
 COMMENT_MARKS = (";;", "# ")
+
+Line = tuple[str, str]  # FILE:LINE, and what stands there
+Parse = Callable[[str], tuple[str, str]]  # into ID and value; an InputError if there are none
 
 
 class Entry(NamedTuple):
@@ -18,24 +23,24 @@ class Entry(NamedTuple):
     source: str  # FILE:LINE
 
 
-def read_text(path: Path) -> str:
+def numbered_lines(path: Path) -> list[Line]:
+    """Each line that is not blank or a comment, stripped."""
+    return lines_in(read_text(path), path)
+
+
+def lines_in(text: str, path: Path) -> list[Line]:
+    """The same for text that has been read, since a pipe cannot be read again."""
+    lines = numbered(text.split("\n"))
+    return [(f"{path}:{n}", line) for n, line in lines if not line.startswith(COMMENT_MARKS)]
+
+
+def json_object(line: str) -> dict[str, Any] | None:
+    """The object on a line, if that is what it holds. Numbers stay as typed, as an ID must."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
-    return text
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank or a comment, stripped, after its FILE:LINE."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        # Joining files leaves their byte-order marks at the starts of lines.
-        if (line := line.lstrip("\ufeff").strip()) and not line.startswith(COMMENT_MARKS):
-            yield f"{path}:{number}", line
+        record = json.loads(line, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
 
 
 def id_first(line: str) -> tuple[str, str]:
@@ -44,19 +49,22 @@ def id_first(line: str) -> tuple[str, str]:
     return key, "".join(value)
 
 
-def read_entries(
-    path: Path, faults: list[Fault], split: Callable[[str], tuple[str, str]] = id_first
-) -> dict[str, Entry]:
-    """The entries of a file by ID. `split` raises InputError for a line that it cannot read."""
-    entries = []
+def read_entries(path: Path, faults: list[Fault], parse: Parse = id_first) -> dict[str, Entry]:
+    """The entries of a file by ID."""
     try:
-        for source, line in numbered_lines(path):
-            try:
-                entries.append(Entry(*split(line), source))
-            except InputError as error:
-                faults.append(Fault(source, None, str(error)))
+        return entries_in(numbered_lines(path), faults, parse)
     except InputError as error:
         faults.append(Fault.from_error(error, path))
+        return {}
+
+
+def entries_in(lines: Iterable[Line], faults: list[Fault], parse: Parse) -> dict[str, Entry]:
+    entries = []
+    for source, line in lines:
+        try:
+            entries.append(Entry(*parse(line), source))
+        except InputError as error:
+            faults.append(Fault(source, None, str(error)))
     return by_id(entries, faults)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,16 +11,10 @@ from pathlib import Path
 
 from kernelasr.corpus.faults import Fault
 from kernelasr.corpus.files import as_id, file_ids, files_under, is_audio, is_file, locate
-from kernelasr.corpus.lines import (
-    Entry,
-    by_id,
-    numbered_lines,
-    parse_seconds,
-    parse_span,
-    read_text,
-)
+from kernelasr.corpus.lines import Entry, by_id, json_object, lines_in, parse_seconds, parse_span
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
+from kernelasr.language.text import read_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -54,9 +47,12 @@ def read_manifest(path: Path, faults: list[Fault]) -> list[Utterance]:
 
 
 def read_records(path: Path, faults: list[Fault]) -> list[Record]:
-    text = read_text(path)
+    return records_in(read_text(path), path, faults)
+
+
+def records_in(text: str, path: Path, faults: list[Fault]) -> list[Record]:
     if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith("{"):
-        return _json_records(path, faults)
+        return _json_records(path, text, faults)
     return _table_records(path, text, faults)
 
 
@@ -145,9 +141,9 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _json_records(path: Path, faults: list[Fault]) -> list[Record]:
+def _json_records(path: Path, text: str, faults: list[Fault]) -> list[Record]:
     records = []
-    for source, line in numbered_lines(path):
+    for source, line in lines_in(text, path):
         try:
             records.append((source, _json_fields(line)))
         except InputError as error:
@@ -158,11 +154,7 @@ def _json_records(path: Path, faults: list[Fault]) -> list[Record]:
 
 
 def _json_fields(line: str) -> dict[str, str]:
-    try:
-        record = json.loads(line, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
+    if (record := json_object(line)) is None:
         raise InputError("not JSON Lines: expected one whole JSON object on the line")
     values = list(record.values())
     fields = {}

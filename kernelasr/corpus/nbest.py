@@ -1,6 +1,5 @@
 """N-best lists from any recognizer: Kaldi's text form, and JSON Lines."""
 
-import json
 import math
 import re
 from collections import defaultdict
@@ -11,7 +10,7 @@ from typing import Any
 
 from kernelasr.corpus.faults import Fault, raise_fatal
 from kernelasr.corpus.files import as_id
-from kernelasr.corpus.lines import numbered_lines, read_entries
+from kernelasr.corpus.lines import json_object, numbered_lines, read_entries
 from kernelasr.corpus.manifest import FIELDS, plain_name
 from kernelasr.errors import InputError
 
@@ -91,11 +90,7 @@ def _kaldi_rows(folder: Path, faults: list[Fault]) -> Iterator[_Row]:
 def _json_rows(path: Path, faults: list[Fault]) -> Iterator[_Row]:
     """A line is one hypothesis, or one utterance with all of its list."""
     for source, line in numbered_lines(path):
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
+        if (record := json_object(line)) is None:
             raise InputError(
                 f"{source}: expected one whole JSON object on the line. "
                 "An N-best list is JSON Lines, or a folder with Kaldi's `text`"

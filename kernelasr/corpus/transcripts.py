@@ -6,18 +6,12 @@ from pathlib import Path
 
 from kernelasr.corpus.faults import Fault, raise_fatal
 from kernelasr.corpus.files import as_id
-from kernelasr.corpus.lines import (
-    Entry,
-    by_id,
-    id_first,
-    numbered_lines,
-    parse_seconds,
-    read_entries,
-)
-from kernelasr.corpus.manifest import is_manifest, read_records, utterances_from
+from kernelasr.corpus.lines import Entry, Line, by_id, entries_in, id_first, lines_in, parse_seconds
+from kernelasr.corpus.manifest import Record, is_manifest, records_in, utterances_from
 from kernelasr.corpus.reading import read_corpus
 from kernelasr.corpus.sphinx import TRN_LINE, id_last
 from kernelasr.errors import InputError
+from kernelasr.language.text import read_text
 
 # ID CHANNEL START DURATION WORD. The decimal point tells it from `ID A 1 2 B`, a string of symbols.
 CTM_LINE = re.compile(r"\S+\s+\S+\s+\d*\.?\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
@@ -47,22 +41,24 @@ def read_transcripts(path: str | Path) -> dict[str, str]:
 
 
 def _read_file(path: Path, faults: list[Fault]) -> dict[str, str]:
-    lines = [line for _, line in numbered_lines(path)]
+    text = read_text(path)
+    lines, suffix = lines_in(text, path), path.suffix.lower()
+
+    def mostly(form: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(form.fullmatch(line)) for _, line in lines) > len(lines)
+
     if not lines:
         return {}
-    if is_manifest(path) or lines[0].startswith("{"):
-        return _read_manifest(path, faults)
-    suffix = path.suffix.lower()
-    if suffix == ".ctm" or 2 * sum(bool(CTM_LINE.fullmatch(line)) for line in lines) > len(lines):
-        return _read_ctm(path, faults)
-    n_trn = sum(bool(TRN_LINE.fullmatch(line)) for line in lines)
-    is_trn = suffix in TRN_SUFFIXES or (path.name != "text" and 2 * n_trn > len(lines))
-    entries = read_entries(path, faults, id_last if is_trn else id_first)
+    if is_manifest(path) or lines[0][1].startswith("{"):
+        return _of_manifest(records_in(text, path, faults), path, faults)
+    if suffix == ".ctm" or mostly(CTM_LINE):
+        return _of_ctm(lines, faults)
+    is_trn = suffix in TRN_SUFFIXES or (path.name != "text" and mostly(TRN_LINE))
+    entries = entries_in(lines, faults, id_last if is_trn else id_first)
     return {entry.id: entry.value for entry in entries.values()}
 
 
-def _read_manifest(path: Path, faults: list[Fault]) -> dict[str, str]:
-    records = read_records(path, faults)
+def _of_manifest(records: list[Record], path: Path, faults: list[Fault]) -> dict[str, str]:
     if records and not any("text" in fields for _, fields in records):
         raise InputError(f"{path}: holds no transcripts; name their column or key `text`")
     if all(fields.get("id") for _, fields in records):
@@ -72,9 +68,9 @@ def _read_manifest(path: Path, faults: list[Fault]) -> dict[str, str]:
     return {u.id: u.text for u in utterances if u.text is not None}
 
 
-def _read_ctm(path: Path, faults: list[Fault]) -> dict[str, str]:
+def _of_ctm(lines: list[Line], faults: list[Fault]) -> dict[str, str]:
     words = defaultdict(list)
-    for source, line in numbered_lines(path):
+    for source, line in lines:
         try:
             key, _, start, _, word, *_ = line.split()
             words[key].append((parse_seconds(start), word))

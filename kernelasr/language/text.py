@@ -4,7 +4,7 @@ import gzip
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kernelasr.errors import InputError
@@ -19,18 +19,35 @@ _CODE = re.compile(r"[a-z]*[0-9][a-z0-9]*")
 _MOST_PIECES = 9  # in one word, as in JACK-IN-THE-BOX
 
 
+def read_text(path: str | Path) -> str:
+    """All of a UTF-8 file, which may be gzipped."""
+    return "".join(_lines(path))
+
+
 def read_lines(path: str | Path) -> Iterator[tuple[int, str]]:
-    """The lines of a UTF-8 file that hold anything, stripped and numbered. It may be gzipped."""
+    """The lines of such a file that hold anything, stripped and numbered."""
+    return numbered(_lines(path))
+
+
+def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, 1):
+        # Joining files leaves their byte-order marks at the starts of lines.
+        if line := line.lstrip("\ufeff").strip():
+            yield number, line
+
+
+def _lines(path: str | Path) -> Iterator[str]:
     opener = gzip.open if str(path).lower().endswith(".gz") else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if line := line.strip():
-                    yield number, line
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+            for line in file:
+                if "\0" in line:  # valid UTF-8, but no text, and no file name may hold it
+                    raise UnicodeError
+                yield line
+    except UnicodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def fold(word: str) -> str:

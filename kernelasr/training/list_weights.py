@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from kernelasr.atomic import replacing
-from kernelasr.corpus.lines import read_text
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.hybrid.weights import fit_weights
+from kernelasr.language.text import read_text
 from kernelasr.recognizer.recognizer import Recognizer
 from kernelasr.recognizer.rescoring import Reranked
 from kernelasr.recognizer.transcript import Failure
@@ -69,7 +69,7 @@ def write_weights(weights: Mapping[str, float], path: str | Path) -> None:
 def read_weights(path: str | Path) -> dict[str, float]:
     """One JSON object, with a number for each column that is to count."""
     try:
-        weights = json.loads(read_text(Path(path)), parse_int=float)
+        weights = json.loads(read_text(path), parse_int=float)
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not JSON ({error})") from None
     if not isinstance(weights, dict) or not weights:

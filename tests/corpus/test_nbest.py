@@ -58,7 +58,7 @@ def test_scores_are_kept_and_an_empty_list_is_an_empty_text(make):
         (jsonl({"text": "A"}), "no utterance is named"),
         (jsonl({"id": "a"}), "needs its words"),
         (jsonl({"id": "a", "nbest": "A"}), "must be an array"),
-        (jsonl({"id": "a", "text": "A", "score": float("nan")}), "score is 'NaN'"),
+        (jsonl({"id": "a", "text": "A", "score": float("nan")}), "score is 'nan'"),
         (jsonl({"id": "a", "text": "A", "rank": [1]}), "not a finite number"),
         (jsonl({"id": "a", "text": "A", "rank": 1}, {"id": "a", "text": "B"}), "only some"),
         (jsonl({"id": "a", "nbest": ["A"] * (MAX_HYPOTHESES + 1)}), "hypotheses at most"),

@@ -1,4 +1,6 @@
 import contextlib
+import gzip
+import os
 import pickle
 import random
 import shlex
@@ -112,6 +114,8 @@ def test_stretches_of_one_recording(make, table):
         ("a.wav,ann,A", "no header"),
         ("audio,text", "no utterances"),
         (TABLE.encode("utf-16"), "save it as UTF-8"),
+        (TABLE.encode("utf-16-le"), "save it as UTF-8"),
+        ('{"audio": "a.wav", "text": NaN}', "must be text or a number"),
         (TABLE.encode("cp1252"), "save it as UTF-8"),
     ],
 )
@@ -160,6 +164,19 @@ def test_one_error_lists_all_faults(make):
         read_corpus(root)
     for place in "5 faults", "wav.scp:2", "segments:1: a", "segments:2: b", "segments:3", "text:2":
         assert place in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "line", ["u A ONE", "A ONE (u)", "u 1 0 0.5 A\nu 1 1 0.5 ONE", '{"id": "u", "text": "A ONE"}']
+)
+def test_transcripts_may_be_gzipped_or_come_through_a_pipe(make, line):
+    root = make({"hyp.gz": gzip.compress(line.encode())})
+    assert read_transcripts(root / "hyp.gz") == {"u": "A ONE"}
+    reader, writer = os.pipe()
+    with os.fdopen(reader):
+        with os.fdopen(writer, "w") as file:
+            file.write(line)
+        assert read_transcripts(f"/dev/fd/{reader}") == {"u": "A ONE"}
 
 
 def test_an4_and_its_parts(data):

@@ -61,7 +61,7 @@ def test_faults_are_named(tmp_path, text, cause):
 
 def test_files_that_are_not_text_are_refused(tmp_path):
     (tmp_path / "wide").write_text("A EY", encoding="utf-16")
-    for name, cause in [("wide", "UTF-8"), ("absent", "cannot read"), ("", "cannot read")]:
+    for name, cause in [("wide", "UTF-8"), ("absent", "No such file"), ("", "directory")]:
         with pytest.raises(InputError, match=cause):
             Lexicon.read(tmp_path / name)
 
