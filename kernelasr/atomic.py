@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+DRAFTS = f".{'[0-9a-f]' * 32}.part"  # a glob for what `replacing` leaves if it is killed
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:

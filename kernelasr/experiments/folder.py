@@ -6,7 +6,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from kernelasr.atomic import DRAFTS
 from kernelasr.errors import InputError
+
+LOCK = ".lock"
 
 
 @contextmanager
@@ -17,8 +20,17 @@ def claimed(folder: str | Path) -> Iterator[None]:
         raise InputError(f"{folder} is a file, and the results need a folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"another run is using {folder}: wait, or choose another --out") from None
     with lock:
+        _remove_drafts(folder)
         yield
+
+
+def _remove_drafts(folder: Path) -> None:
+    """Those of a run that was killed. A folder inside with a lock of its own is another run's."""
+    for draft in list(folder.rglob(DRAFTS)):
+        between = draft.relative_to(folder).parents[:-1]
+        if not any((folder / inner / LOCK).exists() for inner in between):
+            draft.unlink(missing_ok=True)

@@ -27,8 +27,6 @@ class Stages:
         self.folder = Path(folder)
         self._version = version("kernelasr")
         self._audio: dict[Path, str | None] = {}
-        for draft in self.folder.glob(".*.part"):  # left by a run that was killed
-            draft.unlink()
 
     def key(self, *inputs: Any) -> str:
         """A digest of the package's version and of JSON values, arrays and dataclasses."""

@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from kernelasr import Recognizer
+from kernelasr.atomic import replacing
 from kernelasr.cli.run import launch
 from kernelasr.corpus import read_corpus
 from kernelasr.experiments.benchmark import choose_systems
@@ -50,6 +51,10 @@ def products(out):
     return {path.name: path.read_bytes() for path in [out / "texts.json", *out.glob("models/*r")]}
 
 
+def files(out):
+    return {path.relative_to(out) for path in out.rglob("*")}
+
+
 @pytest.fixture(scope="module")
 def quiet(tiny_corpus, tmp_path_factory):
     """A corpus, and the folder of an undisturbed run on it."""
@@ -71,9 +76,19 @@ def test_a_run_that_is_killed_again_and_again_ends_the_same(quiet, tmp_path):
     out = tmp_path / "out"
     for _ in range(3):  # in a model, in a stage's record, and in what follows
         assert run(corpus, out, die_in_the_third_write) == -signal.SIGKILL
+    assert list(out.glob("models/.*.part"))
     assert run(corpus, out) == 0
     assert products(out) == products(expected)
-    assert not list(out.glob("stages/.*.part"))
+    assert files(out) == files(expected)
+
+
+def test_only_a_runs_own_drafts_are_removed(tmp_path):
+    with claimed(tmp_path / "other"), replacing(tmp_path / "other" / "models" / "a") as file:
+        kept = {tmp_path / ".notes.part", Path(file.name)}
+        for path in (tmp_path / ".notes.part", tmp_path / f".{'0' * 32}.part"):
+            path.touch()
+        with claimed(tmp_path):
+            assert set(tmp_path.rglob("*.part")) == kept
 
 
 def test_a_full_disk_is_one_line_and_spoils_nothing(quiet, tmp_path):
