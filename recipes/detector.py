@@ -7,6 +7,7 @@ from typer import Option
 
 import kernelasr
 from kernelasr.cli import console
+from kernelasr.cli.options import OutFolder
 from kernelasr.cli.run import launch
 from kernelasr.corpus import read_corpus
 from kernelasr.corpus.download import AN4, fetch_archive
@@ -21,7 +22,7 @@ Noise = Annotated[
 
 
 def main(
-    corpus: Path | None = None, noise: Noise = None, out: Path = Path("runs/detector")
+    corpus: Path | None = None, noise: Noise = None, out: OutFolder = Path("runs/detector")
 ) -> None:
     noises = [read_audio(path) for path in files_under(noise) if is_audio(path)] if noise else []
     if noise and not noises:

@@ -6,6 +6,7 @@ The data are by David Deterding, Mahesan Niranjan and Tony Robinson (doi:10.2443
 
 from pathlib import Path
 
+from kernelasr.cli.options import OutFolder
 from kernelasr.cli.run import launch
 from kernelasr.experiments.classifiers import candidates, compare, read_split
 from kernelasr.experiments.report import Report
@@ -15,7 +16,7 @@ COSTS = (1.0, 10.0, 100.0)
 PUBLISHED = {"k-NN": "44%", "Polynomial SVM": "49%", "RBF SVM": "35%, 83 vectors"}
 
 
-def main(corpus: Path | None = None, out: Path = Path("runs/deterding")) -> None:
+def main(corpus: Path | None = None, out: OutFolder = Path("runs/deterding")) -> None:
     train, test = read_split(corpus, group="speaker")
     report = Report(
         "Deterding vowels", "Ten log-area values a vowel. The test speakers are unseen."

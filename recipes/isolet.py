@@ -6,6 +6,7 @@ x1 to x617. The data are by Ron Cole and Mark Fanty (doi:10.24432/C51G69).
 
 from pathlib import Path
 
+from kernelasr.cli.options import OutFolder
 from kernelasr.cli.run import launch
 from kernelasr.experiments.classifiers import candidates, compare, read_split
 from kernelasr.experiments.report import Report
@@ -14,7 +15,7 @@ GAMMAS = (0.004, 0.008, 0.016)
 COSTS = (3.0, 30.0)
 
 
-def main(corpus: Path | None = None, out: Path = Path("runs/isolet")) -> None:
+def main(corpus: Path | None = None, out: OutFolder = Path("runs/isolet")) -> None:
     train, test = read_split(corpus, group="subset")  # each subset has speakers of its own
     report = Report("ISOLET letters", "617 acoustic values a letter. The test speakers are unseen.")
     compare(report, candidates(GAMMAS, COSTS), train, test, published={}, folds=2)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelasr.cli import console
-from kernelasr.cli.options import Jobs, Overrides
+from kernelasr.cli.options import OutFolder, Overrides
 from kernelasr.cli.run import launch
 from kernelasr.corpus.asterisk import CREDITS, LANGUAGES, SHARE, read_asterisk
 from kernelasr.studies.orthography.report import study_report
@@ -23,17 +23,14 @@ LIMITS = (
 
 def main(
     corpus: Path = SHARE,
-    out: Path = Path("runs/orthography"),
+    out: OutFolder = Path("runs/orthography"),
     overrides: Overrides = None,
-    jobs: Jobs = None,
 ) -> None:
     settings = with_overrides(SETTINGS, overrides)
     systems = {code: read_system(code, corpus) for code in LANGUAGES}
     latin = systems["ru"].romanized("Russian, Latin")
     with console.stages("orthography") as begin:
-        outcome = study_orthography(
-            [*systems.values(), latin], settings=settings, jobs=jobs, begin=begin
-        )
+        outcome = study_orthography([*systems.values(), latin], settings=settings, begin=begin)
     report = study_report(outcome)
     report.note(LIMITS)
     report.note(CREDITS)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kernelasr.cli import console
-from kernelasr.cli.options import Jobs
+from kernelasr.cli.options import OutFolder
 from kernelasr.cli.run import launch
 from kernelasr.corpus.asterisk import CREDITS, LANGUAGES, SHARE, read_asterisk
 from kernelasr.studies.pronunciations import espeak_lexicon
@@ -21,18 +21,15 @@ LIMITS = (
 
 def main(
     corpus: Path = SHARE,
-    out: Path = Path("runs/syllables"),
+    out: OutFolder = Path("runs/syllables"),
     syllables: int = USUAL_SYLLABLES,
     seed: int = 0,
-    jobs: Jobs = None,
 ) -> None:
     design = Design(n_syllables=syllables, seed=seed)
     corpora = {LANGUAGES[code]: read_asterisk(code, corpus) for code in CODES}
     with console.stages("syllables") as begin:
         languages = [
-            align_language(
-                facts.name, own, espeak_lexicon(own, facts.voice), jobs=jobs, begin=begin
-            )
+            align_language(facts.name, own, espeak_lexicon(own, facts.voice), begin=begin)
             for facts, own in corpora.items()
         ]
         write_textgrids(languages, out / "textgrids")

@@ -9,7 +9,7 @@ from kernelasr.cli import console
 from kernelasr.cli.options import OutFolder, Overrides
 from kernelasr.cli.run import launch
 from kernelasr.corpus.asterisk import CREDITS, LANGUAGES, SHARE, read_asterisk
-from kernelasr.studies.orthography.amounts import hold_out
+from kernelasr.corpus.speakers import hold_out
 from kernelasr.studies.pronunciations import espeak_lexicon
 from kernelasr.studies.units.report import study_report
 from kernelasr.studies.units.study import SETTINGS, study_units

@@ -8,7 +8,7 @@ from typer import Option
 from kernelasr.cli import console
 from kernelasr.cli.loading import load_recognizer
 from kernelasr.cli.options import Corpus, ExtraWords, ExtraWordsFile, Jobs, ModelFile, RunCommands
-from kernelasr.cli.train import check_writable
+from kernelasr.cli.outputs import check_writable
 
 
 def adapt(

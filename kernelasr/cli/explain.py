@@ -8,7 +8,7 @@ from typer import Argument, Option
 from kernelasr.cli import console
 from kernelasr.cli.loading import load_pattern, load_recognizer
 from kernelasr.cli.options import AsJson, ExtraWords, ExtraWordsFile, ModelFile, Regex, StringsFile
-from kernelasr.cli.train import check_writable
+from kernelasr.cli.outputs import check_writable
 
 
 def explain(

@@ -48,15 +48,10 @@ def load_pattern(regex: str | None, strings_file: Path | None = None) -> "Patter
 
 def load_usable(corpus: Path, run_commands: bool = False) -> "list[Utterance]":
     """The utterances that have audio and a transcript. The others are named in warnings."""
-    from kernelasr.corpus.check import check_utterances, usable
+    from kernelasr.corpus.check import without_faults
     from kernelasr.corpus.reading import read_corpus
 
-    utterances = read_corpus(corpus, run_commands=run_commands)
-    faults = check_utterances(utterances)
-    utterances = usable(utterances, faults)
-    for fault in faults:
-        console.warn(f"left out: {fault}")
-    return utterances
+    return without_faults(read_corpus(corpus, run_commands=run_commands))
 
 
 def parse_equivalences(pairs: list[str] | None) -> dict[str, str]:

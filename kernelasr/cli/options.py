@@ -75,15 +75,19 @@ RunCommands = Annotated[
     bool, Option("--run-commands", help="Run the shell commands in a Kaldi wav.scp.")
 ]
 
-# These default to 1, "hybrid" and "text".
+# These default to True, 1, "hybrid" and "text".
+Speakers = Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")]
 Nbest = Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")]
-DecoderName = Annotated[str, Option(metavar="NAME", help="hybrid, hmm, segmental or joined.")]
-Format = Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")]
-
-# A recipe's, with defaults of its own.
-OutFolder = Annotated[
-    Path, Option("--out", "-o", metavar="DIR", help="For the report, the models and the stages.")
+DecoderName = Annotated[
+    str, Option(metavar="NAME", parser=str.lower, help="hybrid, hmm, segmental or joined.")
 ]
+Format = Annotated[
+    Literal["text", "jsonl", "ctm"],
+    Option("--format", metavar="NAME", case_sensitive=False, help="text, jsonl or ctm."),
+]
+
+# Each command or recipe gives these a default of its own.
+OutFolder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
 Rows = Annotated[
     str, Option("--rows", metavar="NAMES", help="Some of hmm,svm,rvm,softmax,ngram,segmental.")
 ]

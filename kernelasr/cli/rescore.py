@@ -10,17 +10,21 @@ from kernelasr.cli import console
 from kernelasr.cli.loading import load_pattern, load_recognizer
 from kernelasr.cli.options import (
     Corpus,
+    DecoderName,
     ExtraWords,
     ExtraWordsFile,
+    Format,
     Jobs,
     LanguageModelFile,
     ModelFile,
+    Nbest,
     Regex,
     RunCommands,
+    Speakers,
     StringsFile,
 )
+from kernelasr.cli.outputs import check_writable
 from kernelasr.cli.results import print_transcripts, successes
-from kernelasr.cli.train import check_writable
 from kernelasr.errors import InputError
 
 
@@ -49,10 +53,10 @@ def rescore(
     strings: StringsFile = None,
     words: ExtraWords = None,
     words_file: ExtraWordsFile = None,
-    nbest: Annotated[int, Option(metavar="N", help="Alternatives to list in jsonl.")] = 1,
-    decoder: Annotated[str, Option(metavar="NAME", help="hybrid, hmm or segmental.")] = "hybrid",
-    form: Annotated[str, Option("--format", metavar="NAME", help="text, jsonl or ctm.")] = "text",
-    speakers: Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")] = True,
+    nbest: Nbest = 1,
+    decoder: DecoderName = "hybrid",
+    form: Format = "text",
+    speakers: Speakers = True,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
 ) -> None:
@@ -61,15 +65,15 @@ def rescore(
     from kernelasr.corpus.reading import read_inputs
     from kernelasr.corpus.speakers import without_speakers
     from kernelasr.recognizer import rescoring
-    from kernelasr.recognizer.formats import render
-    from kernelasr.recognizer.transcript import Transcript
     from kernelasr.training.list_weights import fit_list_weights, read_weights, write_weights
 
-    render(Transcript(""), form := form.lower())  # refuses an unknown format before the work
     if fit and weights_file:
         raise InputError("give --fit or --weights, not both")
+    if fit and out and fit.resolve() == out.resolve():
+        raise InputError("give --fit and --out a file each")
     lists, utterances = read_nbest(path), read_inputs([corpus], run_commands=run_commands)
-    inputs = [corpus, model, lm, weights_file, path, *(path / name for name in ("text", *COSTS))]
+    inputs = [path, corpus, model, lm, weights_file, strings, words_file]
+    inputs += [path / name for name in ("text", *COSTS)]
     for target in filter(None, (out, fit)):
         check_writable(target, inputs)
     weights = read_weights(weights_file) if weights_file else None
@@ -81,12 +85,12 @@ def rescore(
         utterances if speakers else without_speakers(utterances),
         pattern=load_pattern(regex, strings),
         nbest=nbest,
-        decoder=decoder.lower(),
+        decoder=decoder,
         jobs=jobs,
     )
     if fit:
         scored = console.track(results(), "fitting", len(lists))
-        weights = fit_list_weights(recognizer, scored, utterances, decoder.lower())
+        weights = fit_list_weights(recognizer, scored, utterances, decoder)
         write_weights(weights, fit)
         console.say(f"wrote {fit}")
     with successes(results(weights=weights), "rescoring", len(lists)) as reranked:

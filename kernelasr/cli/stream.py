@@ -1,6 +1,7 @@
 """`kernelasr stream`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -45,15 +46,9 @@ def stream(
     ] = None,
 ) -> None:
     """Read raw samples on standard input, and print each utterance as it ends."""
-    from dataclasses import replace
-
     from kernelasr.detection import Detector, Endpointing
     from kernelasr.frontend.raw import read_raw
-    from kernelasr.recognizer.formats import FORMATS
 
-    form = form.lower()
-    if form not in FORMATS:
-        raise InputError(f"unknown format {form!r}: choose from {', '.join(FORMATS)}")
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError(
             "pipe samples in, as in: arecord -t raw -f S16_LE -r 16000 | kernelasr stream"
@@ -62,7 +57,7 @@ def stream(
         rate,
         pattern=load_pattern(regex, strings),
         nbest=nbest,
-        decoder=decoder.lower(),
+        decoder=decoder,
         endpointing=Endpointing(pause=pause),
         detector=Detector.load(detector) if detector else None,
     )

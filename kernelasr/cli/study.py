@@ -8,16 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kernelasr.cli.app import new_app
-from kernelasr.cli.options import Jobs, Overrides, RunCommands, SecondsOf
-from kernelasr.cli.study_inputs import (
-    Lexicons,
-    Out,
-    Pronunciations,
-    Voices,
-    by_name,
-    named_paths,
-    running,
-)
+from kernelasr.cli.options import Jobs, OutFolder, Overrides, RunCommands, SecondsOf
+from kernelasr.cli.outputs import running
+from kernelasr.cli.study_inputs import Lexicons, Pronunciations, Voices, by_name, named_paths
 from kernelasr.cli.study_units import units
 from kernelasr.errors import InputError
 
@@ -40,7 +33,7 @@ def syllables(
             help="For each language, a folder of TextGrids with their audio, or a corpus to align.",
         ),
     ],
-    out: Out = Path("runs/syllables"),
+    out: OutFolder = Path("runs/syllables"),
     phone_tier: Annotated[str | None, Option(metavar="NAME", help=USUAL_TIER)] = None,
     word_tier: Annotated[str | None, Option(metavar="NAME", help=USUAL_TIER)] = None,
     syllable_tier: Annotated[
@@ -89,7 +82,7 @@ def syllables(
             utterances = read(paths[name])
             lexicon = pronunciations.lexicon(name, utterances)
             return recordings.align_language(
-                name, utterances, lexicon, across_words=across_words, jobs=jobs, begin=begin
+                name, utterances, lexicon, across_words=across_words, begin=begin
             )
         if any(grid.resolve().is_relative_to((out / "textgrids").resolve()) for grid in grids):
             raise InputError(f"the results would replace TextGrids in {out}: choose another --out")
@@ -112,7 +105,7 @@ def orthography(
     corpora: Annotated[
         list[str], Argument(metavar="[NAME=]CORPUS...", help="One for each writing system.")
     ],
-    out: Out = Path("runs/orthography"),
+    out: OutFolder = Path("runs/orthography"),
     lexicons: Lexicons = None,
     voices: Voices = None,
     romanize: Annotated[
@@ -147,12 +140,7 @@ def orthography(
             systems.append(systems[-1].romanized(f"{name}, Latin"))
     with running("orthography", out, jobs) as begin:
         outcome = study_orthography(
-            systems,
-            seconds=seconds,
-            seconds_of=seconds_of,
-            settings=settings,
-            jobs=jobs,
-            begin=begin,
+            systems, seconds=seconds, seconds_of=seconds_of, settings=settings, begin=begin
         )
         result = study_report(outcome)
         result.write(out)

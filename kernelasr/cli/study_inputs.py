@@ -1,20 +1,17 @@
 """What the studies' commands share. Importing this loads no library."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from kernelasr.cli import console
 from kernelasr.errors import InputError
 
 if TYPE_CHECKING:
     from kernelasr.corpus import Utterance
     from kernelasr.language.lexicon import Lexicon
 
-Out = Annotated[Path, Option(metavar="DIR", help="Where the report goes.")]
 Lexicons = Annotated[
     list[str] | None,
     Option("--lexicon", metavar="[NAME=]FILE", help="Pronunciations for one language, or for all."),
@@ -73,14 +70,3 @@ class Pronunciations:
         if name in self.files:
             return Lexicon.read(Path(self.files[name]).expanduser())
         return espeak_lexicon(utterances, self.voices[name]) if name in self.voices else None
-
-
-@contextmanager
-def running(label: str, out: Path, jobs: int | None) -> Iterator[Callable[[str], None]]:
-    """Lock the folder, start the workers, and give a callback for the stages."""
-    from kernelasr.experiments.folder import claimed
-    from kernelasr.parallel import workers
-
-    with claimed(out), workers(jobs), console.stages(label) as begin:
-        yield begin
-    console.say(f"The report is {out / 'report.html'}")

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from typer import Option
 
 from kernelasr.cli.loading import load_usable
-from kernelasr.cli.options import Corpus, Jobs, LexiconFile, Overrides, RunCommands
-from kernelasr.cli.study_inputs import Out, running
+from kernelasr.cli.options import Corpus, Jobs, LexiconFile, OutFolder, Overrides, RunCommands
+from kernelasr.cli.outputs import running
 from kernelasr.errors import InputError
 
 Part = Annotated[
@@ -18,7 +18,7 @@ Part = Annotated[
 
 def units(
     corpus: Corpus,
-    out: Out = Path("runs/units"),
+    out: OutFolder = Path("runs/units"),
     test: Annotated[
         Path | None,
         Option(metavar="CORPUS", help="The default is a fifth of the speakers or sentences."),
@@ -37,8 +37,8 @@ def units(
     run_commands: RunCommands = False,
 ) -> None:
     """Compare words, byte pairs and characters as output, and sizes of segment."""
+    from kernelasr.corpus.speakers import hold_out
     from kernelasr.language.lexicon import Lexicon
-    from kernelasr.studies.orthography.amounts import hold_out
     from kernelasr.studies.pronunciations import espeak_lexicon
     from kernelasr.studies.units.report import study_report
     from kernelasr.studies.units.study import MERGES, PARTS, SETTINGS, study_units

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from kernelasr.cli import console
 from kernelasr.cli.loading import load_usable, parse_equivalences
 from kernelasr.cli.options import (
     Corpus,
@@ -19,6 +18,7 @@ from kernelasr.cli.options import (
     Scheduler,
     Scratch,
 )
+from kernelasr.cli.outputs import running
 
 N_FOLDS = 5
 
@@ -55,11 +55,9 @@ def sweep(
     from kernelasr.corpus.speakers import folds, speaker_of
     from kernelasr.experiments import sweep as sweeps
     from kernelasr.experiments.experiment import Experiment
-    from kernelasr.experiments.folder import claimed
     from kernelasr.experiments.report import Report
     from kernelasr.language.lexicon import Lexicon
     from kernelasr.language.ngram import NGram
-    from kernelasr.parallel import workers
     from kernelasr.training.overrides import with_overrides
     from kernelasr.training.settings import Settings
 
@@ -69,12 +67,10 @@ def sweep(
     words = None if lexicon is None else Lexicon.read(lexicon)
     ngram = None if lm is None else NGram.read(lm)
     report = Report("Sweep", f"Errors, size and speed on held-out speakers of {corpus.name}.")
-    pool = workers(jobs, scheduler=scheduler, scratch=scratch)
-    with claimed(out), pool, console.stages("sweep") as begin:
+    with running("sweep", out, jobs, scheduler, scratch) as begin:
         utterances = load_usable(corpus, run_commands)
         n_speakers = len(set(map(speaker_of, utterances)))
         splits = folds(utterances, min(N_FOLDS, max(2, n_speakers)))[:n_folds]
         sweeps.sweep(report, Experiment(splits, out, words, ngram, equivalences, begin), plan)
         report.write(out)
     print(report.text())
-    console.say(f"The report is {out / 'report.html'}")

@@ -1,6 +1,5 @@
 """`kernelasr train`."""
 
-import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from kernelasr.cli.options import (
     Scheduler,
     Scratch,
 )
-from kernelasr.errors import InputError
+from kernelasr.cli.outputs import check_writable
 
 
 def train(
@@ -67,17 +66,3 @@ def train(
     recognizer.save(out)
     parameters, seconds = recognizer.info()["parameters"], time.monotonic() - started
     console.say(f"wrote {out}: {parameters:,} parameters, trained in {seconds:.0f} s")
-
-
-def check_writable(out: Path, inputs: list[Path | None]) -> None:
-    """Find out now, and not after the work, that a file cannot be written."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder: name the file, such as {out / 'model.kasr'}")
-    if out.exists() and not out.is_file():
-        raise InputError(f"{out} is not an ordinary file")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is one of the inputs, and would be overwritten")
-    try:
-        tempfile.TemporaryFile(dir=next(each for each in out.parents if each.exists())).close()
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None

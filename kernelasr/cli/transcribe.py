@@ -21,10 +21,11 @@ from kernelasr.cli.options import (
     Regex,
     RunCommands,
     Scheduler,
+    Speakers,
     StringsFile,
 )
+from kernelasr.cli.outputs import check_writable
 from kernelasr.cli.results import print_transcripts, successes
-from kernelasr.errors import InputError
 
 
 def transcribe(
@@ -41,7 +42,7 @@ def transcribe(
     lists: Annotated[
         Path | None, Option(metavar="FILE", help="Write the N-best lists, with every score.")
     ] = None,
-    speakers: Annotated[bool, Option(help="Adapt to the speakers that a corpus names.")] = True,
+    speakers: Speakers = True,
     run_commands: RunCommands = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -50,11 +51,7 @@ def transcribe(
     from kernelasr.corpus.reading import read_inputs
     from kernelasr.corpus.speakers import without_speakers
     from kernelasr.parallel import workers
-    from kernelasr.recognizer.formats import FORMATS
 
-    form = form.lower()
-    if form not in FORMATS:
-        raise InputError(f"unknown format {form!r}: choose from {', '.join(FORMATS)}")
     if nbest > 1 and form != "jsonl":
         console.warn("only --format jsonl lists the alternatives that --nbest asks for")
     pattern = load_pattern(regex, strings)
@@ -62,7 +59,6 @@ def transcribe(
     recognizer = load_recognizer(model, lm, words, words_file)
     decode: Callable[..., Iterator[Any]] = recognizer.transcribe_all
     if lists:
-        from kernelasr.cli.train import check_writable
         from kernelasr.recognizer.rescoring import transcribe_lists
 
         check_writable(lists, [*inputs, model, lm, strings, words_file])
@@ -71,7 +67,7 @@ def transcribe(
         utterances if speakers else without_speakers(utterances),
         pattern=pattern,
         nbest=nbest,
-        decoder=decoder.lower(),
+        decoder=decoder,
     )
     with (
         workers(jobs, scheduler=scheduler),

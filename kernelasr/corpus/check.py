@@ -1,5 +1,6 @@
 """Find everything that would spoil training, before any of it starts."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,6 +13,8 @@ from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.parallel import each
+
+log = logging.getLogger(__name__)
 
 MIN_PHONE_SECONDS = 0.03  # three states of one 10 ms frame each
 MAX_SECONDS = 120.0  # alignment needs memory for frames times states
@@ -33,6 +36,17 @@ def check_utterances(
     if lexicon is None:
         lexicon = Lexicon.for_transcripts([u.text for u in utterances if u.text])
     return [fault for found in each(partial(_check, lexicon), utterances) for fault in found]
+
+
+def without_faults(
+    utterances: Sequence[Utterance], lexicon: Lexicon | None = None
+) -> list[Utterance]:
+    """Check the utterances and keep the `usable` ones. Each fault is named in a warning."""
+    faults = check_utterances(utterances, lexicon)
+    kept = usable(utterances, faults)
+    for fault in faults:
+        log.warning("left out: %s", fault)
+    return kept
 
 
 def usable(utterances: Iterable[Utterance], faults: Sequence[Fault]) -> list[Utterance]:

@@ -21,9 +21,9 @@ from kernelasr.corpus.speakers import Split
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio
 from kernelasr.frontend.channel import TELEPHONE_RATE, band_pass, telephone
+from kernelasr.language.english import DIGITS
 from kernelasr.parallel import each
 
-DIGITS = ("ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
 WORDS = (*string.ascii_uppercase, *DIGITS)
 WORDS_PER_STRING = 6
 # Left alone, eSpeak reads A as the article, I and ONE as unstressed pronouns, and in a British

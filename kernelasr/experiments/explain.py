@@ -93,7 +93,7 @@ def explain(
     samples = as_audio(audio, rate)
     if samples.seconds > MAX_SECONDS:
         raise InputError(
-            f"{samples.seconds:.0f} s is too long to draw: cut {MAX_SECONDS:.0f} s out"
+            f"{samples.seconds:.1f} s is too long to draw: cut {MAX_SECONDS:.0f} s out"
         )
     sound = Sound.of(samples, recognizer.decoders(pattern=pattern))
     hearing, decoder = sound.hear(), sound.decoder

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from praatio.utilities.textgrid_io import getTextgridAsStr
 
@@ -48,17 +49,18 @@ def as_textgrid(alignment: Alignment) -> str:
     def time(seconds: float) -> float:
         return round(alignment.offset + seconds, DECIMALS)
 
-    span = {"xmin": time(0), "xmax": time(alignment.seconds)}
-    tiers = [
-        {
-            "class": "IntervalTier",
-            "name": tier,
-            "entries": [(time(i.start), time(i.end), i.label) for i in getattr(alignment, tier)],
-            **span,
-        }
-        for tier in TIERS
-    ]
-    return getTextgridAsStr({"tiers": tiers, **span}, "long_textgrid", includeBlankSpaces=True)
+    def entries(tier: str) -> list[tuple[float, float, str]]:
+        return [(time(start), time(end), label) for label, start, end in getattr(alignment, tier)]
+
+    tiers = [("IntervalTier", tier, entries(tier)) for tier in TIERS]
+    return long_form(time(0), time(alignment.seconds), tiers)
+
+
+def long_form(start: float, end: float, tiers: Iterable[tuple[str, str, list[Any]]]) -> str:
+    """A TextGrid from each tier's class, name and entries. Gaps become intervals with no label."""
+    span = {"xmin": start, "xmax": end}
+    listed = [{"class": kind, "name": name, "entries": own, **span} for kind, name, own in tiers]
+    return getTextgridAsStr({"tiers": listed, **span}, "long_textgrid", includeBlankSpaces=True)
 
 
 def as_ctm(alignment: Alignment, tier: str = "words") -> str:

@@ -11,9 +11,9 @@ from kernelasr.training.settings import Settings
 
 
 def train_for_study(
-    utterances: Sequence[Utterance], lexicon: Lexicon | None, settings: Settings, jobs: int | None
+    utterances: Sequence[Utterance], lexicon: Lexicon | None, settings: Settings
 ) -> Recognizer:
     """An HMM alone keeps the search's own weights, which spares decoding held-out speech."""
     is_held_out = (lambda utterance: False) if settings.machine.kind == "none" else None
-    with workers(jobs):
+    with workers():
         return Recognizer(train_model(utterances, lexicon, None, settings, is_held_out=is_held_out))

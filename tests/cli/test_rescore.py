@@ -138,6 +138,9 @@ def test_mistakes_are_refused(cli, model, corpus, spoken, tmp_path):
     common = corpus, "--model", model
     assert cli("rescore", lists, *common, "--out", lists).refused("would be overwritten")
     assert cli("rescore", lists, *common, "--fit", tmp_path / "w").refused("better than others")
-    assert cli("rescore", lists, *common, "--format", "xml").refused("unknown format")
+    assert cli("rescore", lists, *common, "--format", "xml").refused("jsonl")
+    (codes := tmp_path / "codes").write_text("A1")
+    assert cli("rescore", lists, *common, "--strings", codes, "-o", codes).refused("overwritten")
+    assert cli("rescore", lists, *common, "--fit", codes, "-o", codes).refused("a file each")
     write(lists, [{"id": "stray", "text": "A"}])
     assert cli("rescore", lists, *common).refused("none of the lists' IDs")

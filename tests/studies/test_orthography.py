@@ -3,7 +3,6 @@ import json
 import math
 import random
 import unicodedata
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,9 +17,8 @@ from kernelasr.corpus.espeak import Phrase, speak
 from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.studies.orthography import measures
-from kernelasr.studies.orthography.amounts import first_seconds, hold_out
 from kernelasr.studies.orthography.report import paper_checks, study_report
-from kernelasr.studies.orthography.study import SETTINGS, Outcome, study_orthography
+from kernelasr.studies.orthography.study import SETTINGS, Outcome, first_seconds, study_orthography
 from kernelasr.studies.orthography.systems import Word, WritingSystem, romanize
 
 RATE = 8000
@@ -111,18 +109,6 @@ def test_romanization_keeps_the_sounds():
     for text, found in {"ciao": "none", "їжа": "ї"}.items():
         with pytest.raises(InputError, match=f"only Russian letters .* has {found}"):
             WritingSystem("Other", utterances(text)).romanized("Latin")
-
-
-def test_test_speech_is_new_and_the_same_in_every_script():
-    corpus = utterances(*(f"phrase {'ab'[n % 2]} {n // 2}" for n in range(300)), "Phrase A 0!")
-    train, test = hold_out(corpus)
-    assert len(train) + len(test) == len(corpus)
-    assert 0.15 < len(test) / len(corpus) < 0.25
-    assert (corpus[0] in test) == (corpus[-1] in test)
-    other_script = [replace(u, text=u.text.replace("hrase", "x")) for u in reversed(corpus)]
-    assert [u.id for u in hold_out(other_script)[1]] == [u.id for u in test]
-    train, test = hold_out([replace(u, speaker=f"s{int(u.id) % 10}") for u in corpus])
-    assert [len({u.speaker for u in part}) for part in (train, test)] == [8, 2]
 
 
 def test_an_amount_is_filled_and_never_passed():

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kernelasr.corpus.speakers import holds_out_speakers
+from kernelasr.experiments.plots import MARKERS
 from kernelasr.experiments.report import Column, Report
 from kernelasr.scoring import ceps, score
 from kernelasr.studies.orthography import published
-from kernelasr.studies.orthography.amounts import holds_out_speakers
 from kernelasr.studies.orthography.measures import LEAST_SYSTEMS, Correlation, correlations
 from kernelasr.studies.orthography.study import Outcome, Row
 
@@ -27,7 +28,6 @@ NAMES = {
     "phonemes": "Phonemes",
 }
 STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
-MARKERS = "osD^vPX"
 RECOGNITION_COLUMNS = [
     Column("system", "Writing system"),
     Column("training_seconds", "Training s", ".0f"),

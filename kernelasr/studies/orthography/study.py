@@ -9,7 +9,8 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from kernelasr.corpus import Utterance
-from kernelasr.corpus.check import check_utterances, usable
+from kernelasr.corpus.check import without_faults
+from kernelasr.corpus.speakers import hold_out
 from kernelasr.detection import speech_seconds
 from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
@@ -18,7 +19,6 @@ from kernelasr.recognizer.transcript import Failure
 from kernelasr.scoring import bootstrap_interval, ceps, score
 from kernelasr.studies.extras import has_extra
 from kernelasr.studies.orthography import measures
-from kernelasr.studies.orthography.amounts import first_seconds, hold_out
 from kernelasr.studies.orthography.systems import WritingSystem
 from kernelasr.studies.training import train_for_study
 from kernelasr.training.settings import LanguageSettings, MachineSettings, Settings
@@ -66,7 +66,6 @@ def study_orthography(
     seconds: float | None = None,
     seconds_of: Literal["speech", "files"] = "speech",
     settings: Settings = SETTINGS,
-    jobs: int | None = None,
     begin: Callable[[str], None] = lambda stage: None,
 ) -> Outcome:
     """Train on `seconds` of each system: by default what the smallest has, up to half an hour.
@@ -86,13 +85,25 @@ def study_orthography(
         for amount in [share * seconds for share in SHARES if share * seconds >= LEAST_SECONDS]:
             begin(f"{portion.system.name}, {amount:.0f} s")
             known = first_seconds(portion.train, portion.seconds, amount)
-            curves.append(_recognize(portion, known, settings, jobs))
+            curves.append(_recognize(portion, known, settings))
         rows.append(curves[-1] | _complexity(portion, known, with_attention, settings.seed))
         rows[-1] |= {
             "training_ids": [u.id for u in known],
             "test_ids": [u.id for u in portion.test],
         }
     return Outcome(portions, rows, curves, settings, seconds_of)
+
+
+def first_seconds(
+    utterances: Sequence[Utterance], seconds: Mapping[str, float], wanted: float
+) -> list[Utterance]:
+    """Utterances in turn, less any that would take the total past `wanted` seconds."""
+    taken, total = [], 0.0
+    for utterance in utterances:
+        if total + seconds[utterance.id] <= wanted:
+            taken.append(utterance)
+            total += seconds[utterance.id]
+    return taken
 
 
 def _divide(system: WritingSystem, seconds_of: str) -> Portion:
@@ -106,10 +117,7 @@ def _divide(system: WritingSystem, seconds_of: str) -> Portion:
             f"{system.name} has {len(spellings.phones)} graphemes, and the recognizer learns the "
             f"sounds of at most {MAX_GRAPHEMES}: give a --lexicon, and put spaces between words"
         )
-    faults = check_utterances(written, spellings)
-    kept = {utterance.id for utterance in usable(written, faults)}
-    for fault in faults:
-        log.warning("left out: %s", fault)
+    kept = {utterance.id for utterance in without_faults(written, spellings)}
     utterances = [utterance for utterance in system.utterances if utterance.id in kept]
     _check_pronunciations(system, utterances)
 
@@ -145,17 +153,15 @@ def _equal_amount(portions: Sequence[Portion], wanted: float | None) -> float:
     return seconds
 
 
-def _recognize(
-    portion: Portion, known: Sequence[Utterance], settings: Settings, jobs: int | None
-) -> Row:
+def _recognize(portion: Portion, known: Sequence[Utterance], settings: Settings) -> Row:
     written, tested = ([*map(portion.system.written, part)] for part in (known, portion.test))
     lexicon = None
     if portion.by_lexicon:
         lexicon = portion.system.lexicon_of(known)
         settings = replace(settings, language=LanguageSettings("word"))
-    recognizer = train_for_study(written, lexicon, settings, jobs)
+    recognizer = train_for_study(written, lexicon, settings)
     heard = {}
-    for result in recognizer.transcribe_all(tested, jobs=jobs):
+    for result in recognizer.transcribe_all(tested):
         if isinstance(result, Failure):  # counted as deletions, it would pass for a hard script
             raise InputError(str(result))
         heard[result.id] = result.text

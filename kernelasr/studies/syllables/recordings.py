@@ -97,7 +97,6 @@ def align_language(
     lexicon: Lexicon | None = None,
     *,
     across_words: bool = False,
-    jobs: int | None = None,
     begin: Callable[[str], None] = lambda stage: None,
 ) -> Language:
     """Train an HMM on the corpus and align it. Without a lexicon, letters stand in for phones."""
@@ -107,11 +106,9 @@ def align_language(
         log.warning("%s: letters stand in for phones, unless --lexicon or --voice is given", name)
         lexicon = Lexicon.for_transcripts(texts, built_in=False)
     begin(f"aligning {name}")
-    recognizer = train_for_study(utterances, lexicon, ALIGNER, jobs)
+    recognizer = train_for_study(utterances, lexicon, ALIGNER)
     recordings = []
-    for utterance, found in zip(
-        utterances, align_all(recognizer, utterances, jobs=jobs), strict=True
-    ):
+    for utterance, found in zip(utterances, align_all(recognizer, utterances), strict=True):
         if isinstance(found, Failure):
             log.warning("not aligned: %s", found)
             continue

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from kernelasr.atomic import replacing
 from kernelasr.errors import InputError
+from kernelasr.recognizer.textgrids import long_form
 
 ROUNDING_SECONDS = 0.001  # neighbours may overlap by this much
 
@@ -67,21 +68,14 @@ class TextGrid:
 
     def write(self, path: Path) -> None:
         """In the long form, as UTF-8."""
-        from praatio.utilities.textgrid_io import getTextgridAsStr
-
-        span = {"xmin": self.start, "xmax": self.end}
         tiers = [
-            {
-                "class": "TextTier" if tier.has_points else "IntervalTier",
-                "name": tier.name,
-                "entries": [each[tier.has_points :] for each in tier.intervals],
-                **span,
-            }
+            ("TextTier", tier.name, [point[1:] for point in tier.intervals])
+            if tier.has_points
+            else ("IntervalTier", tier.name, list(tier.intervals))
             for tier in self.tiers
         ]
-        text = getTextgridAsStr({"tiers": tiers, **span}, "long_textgrid", True)
         with replacing(path) as file:
-            file.write(text.encode())
+            file.write(long_form(self.start, self.end, tiers).encode())
 
 
 def _parse(matches: Iterator[re.Match[str]]) -> TextGrid:

@@ -1,12 +1,13 @@
 """The units study's tables and plots."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernelasr.experiments.report import COLOURS, Column, Report
+from kernelasr.experiments.results import COLUMNS
 from kernelasr.studies.units.measure import Row, words_of
 from kernelasr.studies.units.study import Outcome
 
@@ -18,7 +19,7 @@ SIGNIFICANT = 0.05
 ERROR_COLUMNS = [
     Column("wer", "WER", ".1%"),
     Column("interval", "95% interval", ".1%"),
-    Column("p", "p", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+    replace(COLUMNS["p_value"], key="p"),
     Column("cer", "CER", ".1%"),
 ]
 SPEED_COLUMN = Column("times_real_time", "Times real time", ",.0f")
