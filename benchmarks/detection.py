@@ -4,10 +4,6 @@ python benchmarks/detection.py frames AN4 LABELS.ctm NOISE_FOLDER    # needs web
 python benchmarks/detection.py long AN4 --minutes 6 --minutes 60
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -18,15 +14,17 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import typer
+from kaldi import kernelasr
 from scipy.ndimage import uniform_filter1d
 
-from kernelasr import Recognizer, scoring
+from kernelasr import Recognizer
 from kernelasr.arrays import Bools, Floats
 from kernelasr.corpus import Utterance, read_corpus
 from kernelasr.corpus.speakers import without_speakers
 from kernelasr.detection import log_odds
 from kernelasr.frontend.audio import Audio, read_audio
 from kernelasr.frontend.channel import band_pass, telephone
+from kernelasr.scoring import word_errors
 
 RATE, STEP = 16_000, 160
 PAUSE_SECONDS = (0.5, 3.0)
@@ -169,17 +167,18 @@ def long(
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "long.wav")
             ids = record(path, utterances, 60 * length, rng)
-            text, seconds, megabytes = run_transcribe(path, model)
+            options = ["--jobs", 1, *(["--model", model] if model else [])]
+            line, seconds, megabytes = kernelasr("transcribe", path, *options)
         words = [word for id in ids for word in spoken[id]]
         others = ", ".join(f"{name} {sum(own[id] for id in ids)}" for name, own in errors.items())
         print(
             f"{length:g} min: {seconds:.1f} CPU s, {megabytes:.0f} MB, "
-            f"{count_errors(words, text.split())} errors in {len(words)} words ({others})"
+            f"{count_errors(words, line.split()[1:])} errors in {len(words)} words ({others})"
         )
 
 
 def count_errors(spoken: list[str], heard: list[str]) -> int:
-    return scoring.score({"": spoken}, {"": heard}, SAME).errors
+    return word_errors(spoken, heard, SAME).errors
 
 
 def record(
@@ -196,17 +195,6 @@ def record(
             file.write(np.concatenate([samples, hiss]))
             ids.append(utterance.id)
     return ids
-
-
-def run_transcribe(path: Path, model: Path | None) -> tuple[str, float, float]:
-    """The text, CPU seconds and peak megabytes of the whole process, on Linux."""
-    program = Path(sys.executable).with_name("kernelasr")
-    options = ["--format", "jsonl", "--jobs", "1", *(["--model", str(model)] if model else [])]
-    with subprocess.Popen([program, "transcribe", path, *options], stdout=subprocess.PIPE) as child:
-        assert child.stdout
-        text = json.load(child.stdout)["text"]
-        usage = os.wait4(child.pid, 0)[2]
-    return text, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 if __name__ == "__main__":

@@ -3,8 +3,9 @@
     python benchmarks/features.py [--minutes 10] [--peers AN4_FOLDER]
 
 The speech is synthetic, from a seed that nothing was tuned on. Times are CPU seconds on one
-thread, and a command's include its start-up. The peers are `pip install jiwer kenlm`. --peers also
-runs the comparisons with Kaldi, PocketSphinx, fastrvm and libsvm, which take half an hour.
+thread, and a command's include its start-up, which doubles if the packages have no bytecode. The
+peers are `pip install jiwer kenlm`. --peers also runs the comparisons with Kaldi, PocketSphinx,
+fastrvm and libsvm, which take half an hour.
 """
 
 import argparse
@@ -22,15 +23,17 @@ import soundfile
 from kaldi import kernelasr, write_kaldi
 
 from kernelasr import Recognizer, train
-from kernelasr.corpus import read_corpus
+from kernelasr.corpus import read_corpus, read_transcripts
 from kernelasr.corpus.check import check_corpus
 from kernelasr.corpus.nbest import read_nbest
+from kernelasr.corpus.speakers import without_speakers
 from kernelasr.corpus.synthetic import synthesize_alphadigits
 from kernelasr.frontend.speech import Speech
 from kernelasr.language.ngram import NGram
 from kernelasr.parallel import workers
-from kernelasr.recognizer.alignment import align
+from kernelasr.recognizer.alignment import align_all
 from kernelasr.recognizer.rescoring import rescore
+from kernelasr.recognizer.textgrids import write_alignments
 from kernelasr.scoring import score
 from kernelasr.training.adaptation import adapt
 
@@ -56,8 +59,8 @@ def speech_features(work, utterances):
     utterances, recognizer = read_corpus(corpus), Recognizer.load()
     samples = np.concatenate([utterance.audio().samples for utterance in utterances])
     soundfile.write(long, samples, RATE)
-    (work / "hypotheses").write_text(kernelasr("transcribe", corpus, "--lists", lists)[0])
-    texts = {utterance.id: utterance.text for utterance in utterances}
+    texts = corpus / "text", work / "hypotheses"
+    texts[1].write_text(kernelasr("transcribe", corpus, "--lists", lists)[0])
 
     def batch(**options):
         return lambda: list(recognizer.transcribe_all(utterances, jobs=1, **options))
@@ -68,7 +71,11 @@ def speech_features(work, utterances):
             listening.feed(chunk)
         listening.finish()
 
+    def align(heard):
+        return lambda: write_alignments(align_all(recognizer, heard, jobs=1), work / "aligned")
+
     one = "--jobs", 1
+    aligning = "align", corpus, "--out", work / "aligned", *one
     return [
         ("check", ["check", corpus, *one], lambda: check_corpus(corpus)),
         ("transcribe", ["transcribe", corpus, *one], batch()),
@@ -84,17 +91,14 @@ def speech_features(work, utterances):
             ["rescore", lists, corpus, *one],
             lambda: list(rescore(recognizer, read_nbest(lists), utterances, jobs=1)),
         ),
-        (
-            "align",
-            ["align", corpus, "--out", work / "aligned", *one],
-            lambda: [align(recognizer, one.path, one.text) for one in utterances],
-        ),
+        ("align", aligning, align(utterances)),
+        ("without speakers", [*aligning, "--no-speakers"], align(without_speakers(utterances))),
         (
             "adapt",
             ["adapt", corpus, "--out", work / "adapted.kasr", *one],
             lambda: adapt(recognizer, utterances, jobs=1),
         ),
-        ("score", ["score", corpus / "text", work / "hypotheses"], lambda: score(texts, texts)),
+        ("score", ["score", *texts], lambda: score(*map(read_transcripts, texts)).interval()),
     ]
 
 
@@ -146,6 +150,9 @@ def main():
         command = kernelasr("train", work / "large", "--out", work / "model.kasr", "--jobs", 1)
         row("train", None, None, command[1], timed(lambda: train(large, jobs=1)))
         beside_peers(work, large)
+        texts = (read_transcripts(work / "large" / name) for name in ("text", "hypotheses"))
+        wer = score(*texts, {"OH": "O"}).wer
+        print(f"\nThe model's WER on this speech is {wer:.0%}. A poor fit keeps the beams full.")
     if arguments.peers:
         an4 = str(arguments.peers)
         for script, *rest in (
