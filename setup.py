@@ -9,6 +9,7 @@ from setuptools import Extension, find_namespace_packages, setup
 CHECKED = bool(os.environ.get("KERNELASR_CHECKED_BUILD"))  # index checks, for hunting faults
 # These let loops vectorise. Infinities still behave, and the code runs on any CPU.
 FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS.append("-Wno-attributes")  # ext/wide.pxi marks a return type, and so a variable too
 
 
 def extension(source: Path) -> Extension:

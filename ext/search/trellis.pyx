@@ -16,6 +16,7 @@ include "automaton.pxi"
 cdef enum:
     STATES = 3  # in each phone, left to right
     USUAL_TOKENS = 300  # in a frame
+    MOST_SPARE_LINKS = 2_000_000
     NO_WORD = -1  # what precedes a whole sequence
 
 cdef float SLACK = 1.1  # after a crowded frame, the beam is this much wider than what was kept
@@ -41,6 +42,22 @@ cdef struct Step:  # a token on the way back from the end
     int later
     float loss  # against the best path, of the best path that ends with these steps
 
+cdef cppclass Room:
+    vector[Token] tokens
+    vector[Link] links
+
+# The memory of finished searches, guarded by the GIL. Fresh pages would cost a third of a search.
+cdef vector[Room] spares
+
+
+cdef as_array(vector[int]& numbers):
+    array = np.empty(numbers.size(), np.intp)
+    cdef Py_ssize_t[::1] view = array
+    cdef Py_ssize_t index
+    for index in range(view.shape[0]):
+        view[index] = numbers[index]
+    return array
+
 
 @cython.final
 cdef class Trellis:
@@ -49,32 +66,48 @@ cdef class Trellis:
     cdef vector[Token] tokens
     cdef vector[Link] links
     cdef vector[int] newest  # by node, the head of its list of siblings
-    cdef const int[::1] offsets, targets, labels, word_of, columns
-    cdef const float[::1] arc_scores
-    cdef const float[:, :] scores
+    cdef const int[::1] offsets, targets, labels, word_of, columns, finals
+    cdef const float[::1] arc_scores, ceilings
+    cdef const float[:, ::1] scores
+    cdef const unsigned char[::1] is_pause
     cdef Automaton language, pattern
     cdef bint has_language, has_pattern
     cdef int n_phones, n_frames, level, level_start
-    cdef float weight, bonus, beam, margin, best, shift
+    cdef float weight, beam, margin, best, shift
     cdef readonly double score
 
     def __init__(self, graph, columns, word_of, scores, language, pattern,
-                 float weight, float bonus, float beam, float margin, int max_active):
-        cdef const int[::1] finals = graph.finals
+                 float weight, float beam, float margin, int max_active):
         cdef int start = graph.start
         self.offsets, self.targets, self.labels = graph.offsets, graph.targets, graph.labels
         self.arc_scores, self.columns, self.word_of = graph.scores, columns, word_of
         self.scores, self.n_frames, self.n_phones = scores, len(scores), len(graph.triphones)
         self.has_language, self.has_pattern = language is not None, pattern is not None
         self.language = Automaton(language) if self.has_language else None
+        self.ceilings = language.ceilings if self.has_language else None
+        self.finals, self.is_pause = graph.finals, graph.is_pause
         self.pattern = Automaton(pattern) if self.has_pattern else None
-        self.weight, self.bonus, self.beam, self.margin = weight, bonus, beam, margin
+        self.weight, self.beam, self.margin = weight, beam, margin
+        if not spares.empty():
+            self.exchange(spares.back())
+            spares.pop_back()
         self.tokens.reserve(USUAL_TOKENS * self.n_frames)  # growing would copy them over and over
         self.links.reserve(2 * USUAL_TOKENS * self.n_frames)
         self.newest.assign(STATES * self.offsets.shape[0], -1)
         with nogil:
             self.forward(start, max_active)
-            self.finish(finals)
+            self.finish()
+
+    def __dealloc__(self):
+        if self.links.capacity() <= MOST_SPARE_LINKS:
+            self.tokens.clear()
+            self.links.clear()
+            spares.resize(spares.size() + 1)
+            self.exchange(spares.back())
+
+    cdef void exchange(self, Room& room) noexcept:
+        self.tokens.swap(room.tokens)
+        self.links.swap(room.links)
 
     cdef inline void arrive(self, int source, int node, int history, int place, int label,
                             float score) noexcept nogil:
@@ -101,7 +134,6 @@ cdef class Trellis:
         score += self.tokens[source].score - self.shift
         score += self.scores[self.level >> 1, self.columns[node]]
         if label >= 0:
-            score += self.bonus
             if score <= self.best - self.beam:
                 return
             if self.has_pattern:
@@ -126,18 +158,23 @@ cdef class Trellis:
                           self.weight * self.arc_scores[arc])
 
     cdef void pass_hubs(self, int first, float cutoff) noexcept nogil:
-        cdef int source, arc
+        """A path that could not pay for any word and stay in the beam may only go on to silence."""
+        cdef int source, arc, hub
+        cdef bint can_pay
         cdef Token token
         self.level += 1
         self.level_start = self.tokens.size()
         for source in range(first, self.level_start):
             token = self.tokens[source]
             if token.node % STATES == STATES - 1 and token.score >= cutoff:
+                can_pay = not self.has_language or (
+                    token.score + self.weight * self.ceilings[token.history] >= cutoff)
                 for arc in range(self.offsets[token.node // STATES],
                                  self.offsets[token.node // STATES + 1]):
-                    if self.targets[arc] >= self.n_phones:
-                        self.arrive(source, STATES * self.targets[arc], token.history,
-                                    token.place, -1, token.score)
+                    hub = self.targets[arc]
+                    if hub >= self.n_phones and (can_pay or self.is_pause[hub]):
+                        self.arrive(source, STATES * hub, token.history, token.place, -1,
+                                    token.score)
 
     cdef void forward(self, int start, int max_active) noexcept nogil:
         cdef int frame, source, leader = 0, first = 0
@@ -171,14 +208,14 @@ cdef class Trellis:
                 self.beam = min(width, SLACK * (self.best - cutoff))
             self.pass_hubs(first, cutoff if frame < self.n_frames - 1 else -INFINITY)
 
-    cdef void finish(self, const int[::1] finals) noexcept nogil:
+    cdef void finish(self) noexcept nogil:
         """Join the paths that may end here in one last token."""
         cdef int index, source, hubs = self.level_start
         cdef float score
         self.level += 1
         self.level_start = self.tokens.size()
-        for index in range(finals.shape[0]):
-            source = self.newest[STATES * finals[index]]
+        for index in range(self.finals.shape[0]):
+            source = self.newest[STATES * self.finals[index]]
             while source >= hubs:
                 score = self.tokens[source].score - self.shift
                 if self.has_language:
@@ -197,38 +234,42 @@ cdef class Trellis:
         """The `n` best distinct word sequences within the margin, best first.
 
         Returns their scores, their language scores, their nodes (n, n_frames), their
-        pronunciations end to end, and how many of those each has.
+        pronunciations end to end, and a column (path, graph phone, start, end) for each phone.
         """
         cdef vector[Step] steps
-        cdef vector[int] ends, labels
-        cdef int rank, step, history
+        cdef vector[int] ends, labels, phones
+        cdef int rank, step, history, frame, before
         if self.score > -INFINITY:
             with nogil:
                 self.search_back(n, steps, ends)
         scores, language = np.empty(ends.size()), np.zeros(ends.size())
         nodes = np.empty((ends.size(), self.n_frames), np.int32)
-        counts = np.zeros(ends.size(), np.int32)
         cdef double[::1] score_of = scores, language_of = language
         cdef int[:, ::1] node_of = nodes
-        cdef int[::1] count_of = counts
         cdef Token* token
         for rank in range(<int>ends.size()):
-            step, history = ends[rank], 0
+            step, history, before = ends[rank], 0, -1
             score_of[rank] = self.score - steps[step].loss
             while steps[step].later >= 0:
                 token = &self.tokens[steps[step].token]
                 if token.level & 1:
-                    node_of[rank, token.level >> 1] = token.node
+                    frame = token.level >> 1
+                    if token.node % STATES == 0 and token.node != before:
+                        phones.push_back(rank)
+                        phones.push_back(token.node // STATES)
+                        phones.push_back(frame)
+                        phones.push_back(frame)
+                    phones[phones.size() - 1] = frame + 1
+                    node_of[rank, frame] = before = token.node
                 if steps[step].label >= 0:
                     labels.push_back(steps[step].label)
-                    count_of[rank] += 1
                     if self.has_language:
                         language_of[rank] += self.language.advance(
                             &history, self.word_of[steps[step].label])
                 step = steps[step].later
             if self.has_language:
                 language_of[rank] += self.language.final_score[history]
-        return scores, language, nodes, np.array(labels, np.int32), counts
+        return scores, language, nodes, as_array(labels), as_array(phones).reshape(-1, 4).T
 
     cdef void search_back(self, int n, vector[Step]& steps, vector[int]& ends) noexcept nogil:
         """Best-first search over word suffixes (Soong and Huang's tree-trellis search).

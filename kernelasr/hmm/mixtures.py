@@ -77,7 +77,7 @@ class Mixtures:
         result = np.empty((len(features), len(offsets) - 1), np.float32)
         for start in range(0, len(rows), BLOCK_FRAMES):
             block = slice(start, start + BLOCK_FRAMES)
-            result[block] = _loops.log_sum_groups(natural @ rows[block].T, offsets).T
+            _loops.log_sum_groups(natural @ rows[block].T, offsets, result[block])
         return result
 
     def shares(self, rows: Floats, states: Shares) -> tuple[Shares, float]:

@@ -12,6 +12,7 @@ from kernelasr.hmm.mixtures import Mixtures, Shares, moments
 # Of the total variance, in any direction. Speech has far more, but copies of one recording leave
 # directions with nothing but rounding error.
 LEAST_WITHIN = 1e-4
+BLOCK_ROWS = 192  # whose outer products stay in the processor's cache
 MLLT_SWEEPS = 30
 FMLLR_SWEEPS = 10
 ENOUGH_FRAMES = 500.0  # of speech, for a fair estimate of fMLLR
@@ -40,7 +41,8 @@ def lda(sums: Floats, scatter: Floats, n_values: int, shrinkage: float = 1e-6) -
 def mllt_stats(mixtures: Mixtures, features: Floats, gaussians: Shares) -> Floats:
     """The scatter about the Gaussians' means, weighted by each value's precision in turn."""
     residuals = features[gaussians.frames] - mixtures.means[gaussians.owners]
-    return _scatters(residuals, gaussians.weights[:, None] / mixtures.variances[gaussians.owners])
+    precisions = gaussians.weights[:, None] / mixtures.variances[gaussians.owners]
+    return _squares(_scatters(residuals, precisions))
 
 
 def mllt(scatters: Floats, count: float) -> Floats:
@@ -91,8 +93,8 @@ def _packed(scatters: Floats, linear: Floats, count: float) -> Floats:
 def _solve_fmllr(mixtures: Mixtures, stats: Floats) -> Floats:
     n = mixtures.means.shape[1]
     stats = stats + FMLLR_PRIOR_FRAMES * _expected_stats(mixtures)
-    scatters, linear = np.split(stats[:-1], [n * (n + 1) ** 2])
-    return _improved(scatters.reshape(n, n + 1, -1), linear.reshape(n, -1), stats[-1], FMLLR_SWEEPS)
+    scatters, linear = (part.reshape(n, -1) for part in np.split(stats[:-1], [-n * (n + 1)]))
+    return _improved(_squares(scatters), linear, stats[-1], FMLLR_SWEEPS)
 
 
 def apply_affine(features: Floats, transform: Floats) -> Floats:
@@ -106,20 +108,27 @@ def _expected_stats(mixtures: Mixtures) -> Floats:
     precisions = mixtures.weights[:, None] / mixtures.n_states / mixtures.variances
     rows = np.hstack([mixtures.means, np.ones((len(precisions), 1), np.float32)])
     scatters = _scatters(rows, precisions)
-    scatters[:, range(n), range(n)] += precisions.T @ mixtures.variances
+    scatters[:, np.arange(1, n + 1).cumsum() - 1] += precisions.T @ mixtures.variances
     return _packed(scatters, (precisions * mixtures.means).T @ rows, 1)
 
 
 def _scatters(rows: Floats, weights: Floats) -> Floats:
-    """For each column of `weights`, the weighted sum of the rows' outer products."""
-    columns, n = np.ascontiguousarray(rows.T), rows.shape[1]
-    scatters = np.empty((weights.shape[1], n, n))
-    for i in range(n):
-        scatters[:, i, i:] = scatters[:, i:, i] = ((columns[i:] * columns[i]) @ weights).T
-    return scatters
+    """For each column of `weights`, the weighted sum of the rows' outer products, as a triangle."""
+    triangles = np.zeros((weights.shape[1], rows.shape[1] * (rows.shape[1] + 1) // 2))
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        triangles += weights[block].T @ _loops.outer_triangles(rows[block])
+    return triangles
+
+
+def _squares(triangles: Floats) -> Floats:
+    """The symmetric matrices whose lower triangles these rows hold."""
+    size = np.arange(int(np.sqrt(2 * triangles.shape[1])))
+    row, column = np.maximum.outer(size, size), np.minimum.outer(size, size)
+    return triangles.take(row * (row + 1) // 2 + column, axis=1)
 
 
 def _improved(scatters: Floats, linear: Floats, count: float, sweeps: int) -> Floats:
     transform = np.eye(*linear.shape)
-    _loops.improve_rows(transform, np.linalg.inv(scatters), linear, count, sweeps)
+    _loops.improve_rows(transform, scatters, linear, count, sweeps)
     return transform.T.astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.kernels.functions import LEAST_EXPONENT
+from kernelasr.kernels._rows import softmax
 
 BLOCK_ROWS = 256  # whose kernel values stay in the processor's cache
 
@@ -28,24 +28,14 @@ class KernelNetwork:
     def n_vectors(self) -> Ints:
         return np.full(len(self.bias), len(self.vectors))
 
-    def forward(self, X: Floats) -> tuple[Floats, Floats, Floats]:
-        """Kernel values (N, M), their sums (N, 1), and the mean of `values` that they weigh."""
-        kernel = X @ self.vectors.T
-        kernel += self.offsets
-        kernel -= kernel.max(axis=1, keepdims=True)
-        np.exp(np.maximum(kernel, LEAST_EXPONENT, out=kernel), out=kernel)
-        sums = kernel @ np.ones((len(self.offsets), 1), kernel.dtype)
-        return kernel, sums, kernel @ self.values / sums
+    def shares(self, X: Floats) -> Floats:
+        """(N, M) kernel values over their sum."""
+        return softmax(X @ self.vectors.T, self.offsets)
 
-    def scores(self, X: Floats) -> Floats:
-        """(N, C) log posteriors, up to a constant in each row."""
+    def log_posteriors(self, X: Floats) -> Floats:
+        """(N, C) for float32 rows."""
         hidden = np.empty((len(X), len(self.readout)), np.float32)
         for start in range(0, len(X), BLOCK_ROWS):
-            hidden[start : start + BLOCK_ROWS] = self.forward(X[start : start + BLOCK_ROWS])[2]
-        return hidden @ self.readout + self.bias
-
-
-def log_softmax(scores: Floats) -> Floats:
-    scores = scores - scores.max(axis=1, keepdims=True)
-    scores -= np.log(np.exp(np.maximum(scores, LEAST_EXPONENT)).sum(axis=1, keepdims=True))
-    return scores
+            rows = slice(start, start + BLOCK_ROWS)
+            np.matmul(self.shares(X[rows]), self.values, out=hidden[rows])
+        return softmax(hidden @ self.readout, self.bias, as_log=True)

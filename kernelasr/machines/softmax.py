@@ -6,7 +6,9 @@ from itertools import chain
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.kernels.network import KernelNetwork, log_softmax
+from kernelasr.kernels._rows import softmax, softmax_slopes
+from kernelasr.kernels.network import KernelNetwork
+from kernelasr.machines._adam import adam_step
 
 BATCH_ROWS = 256
 RATE = 3e-3
@@ -48,8 +50,9 @@ def train_network(
     for step, (X, y) in zip(range(n_steps), _batches(chain([first], rounds), rng), strict=False):
         X -= mean
         X /= spread
-        at = rng.integers(len(noise) - X.size)  # fresh draws would cost a third of the step
-        X += noise[at : at + X.size].reshape(X.shape)
+        if restraint:
+            at = rng.integers(len(noise) - X.size)  # fresh draws would cost a third of the step
+            X += noise[at : at + X.size].reshape(X.shape)
         rate = RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / n_steps)
         learner.step(X, y, rate, restraint * DECAY)
     metric = learner.metric / spread[:, None]
@@ -67,19 +70,18 @@ def _batches(
 def gradients(metric: Floats, network: KernelNetwork, X: Floats, y: Ints) -> list[Floats]:
     """Of the summed log loss, for the metric and then each of the network's arrays."""
     Z = X @ metric
-    kernel, sums, hidden = network.forward(Z)
-    errors = np.exp(np.maximum(log_softmax(hidden @ network.readout + network.bias), -30))
+    shares = network.shares(Z)
+    hidden = shares @ network.values
+    errors = softmax(hidden @ network.readout, network.bias)
     errors[np.arange(len(y)), y] -= 1
-    to_hidden = errors @ network.readout.T / sums
-    to_exponent = to_hidden @ network.values.T
-    to_exponent -= np.einsum("nr,nr->n", to_hidden, hidden)[:, None]
-    to_exponent *= kernel
+    to_hidden = errors @ network.readout.T
+    to_exponent = softmax_slopes(to_hidden @ network.values.T, shares)
     ones = np.ones(len(y), X.dtype)
     return [
         X.T @ (to_exponent @ network.vectors),
         to_exponent.T @ Z,
         ones @ to_exponent,
-        kernel.T @ to_hidden,
+        shares.T @ to_hidden,
         hidden.T @ errors,
         ones @ errors,
     ]
@@ -102,25 +104,13 @@ class _Learner:
         ]
         self.arrays = [np.ascontiguousarray(array, np.float32) for array in arrays]
         self.metric, self.network = self.arrays[0], KernelNetwork(*self.arrays[1:])
-        self.means = [np.zeros_like(array) for array in self.arrays]
-        self.squares = [np.full_like(array, 1e-12) for array in self.arrays]
+        self.sums = [np.zeros((2, array.size), np.float32) for array in self.arrays]
         self.n_steps = 0
 
     def step(self, X: Floats, y: Ints, rate: float, decay: float) -> None:
         self.n_steps += 1
         rate *= (1 - MEMORY**self.n_steps) ** 0.5
         slopes = gradients(self.metric, self.network, X, y)
-        for array, slope, mean, square, pace in zip(
-            self.arrays, slopes, self.means, self.squares, PACES, strict=True
-        ):
-            mean *= MOMENTUM
-            mean += slope
-            square *= MEMORY
-            square += np.square(slope, out=slope)
-            change = np.sqrt(square, out=slope)
-            change += 1e-6
-            np.divide(mean, change, out=change)
-            change *= rate * pace
-            array -= change
-            if decay and array.ndim == 2:
-                array *= 1 - rate * decay
+        for array, slope, sums, pace in zip(self.arrays, slopes, self.sums, PACES, strict=True):
+            keep = 1 - rate * decay * (array.ndim == 2)
+            adam_step(array.ravel(), slope.ravel(), sums, MOMENTUM, MEMORY, rate * pace, keep)

@@ -5,8 +5,14 @@ import pytest
 from scipy.special import log_softmax, softmax
 
 from kernelasr.hmm.transforms import apply_affine
+from kernelasr.kernels import _rows
 from kernelasr.kernels.network import KernelNetwork
+from kernelasr.machines._adam import adam_step
 from kernelasr.machines.softmax import gradients, train_network
+
+
+def single(*arrays):
+    return [array.astype(np.float32) for array in arrays]
 
 
 def test_scores_are_a_mean_weighted_by_rbf_values():
@@ -14,9 +20,31 @@ def test_scores_are_a_mean_weighted_by_rbf_values():
     X, centres = rng.normal(size=(600, 3)), rng.normal(size=(7, 3))
     values, readout, bias = rng.normal(size=(7, 2)), rng.normal(size=(2, 4)), rng.normal(size=4)
     offsets = -gamma * (centres**2).sum(axis=1)
-    network = KernelNetwork(2 * gamma * centres, offsets, values, readout, bias)
+    network = KernelNetwork(*single(2 * gamma * centres, offsets, values, readout, bias))
     shares = softmax(-gamma * ((X[:, None] - centres) ** 2).sum(axis=2), axis=1)
-    assert network.scores(X) == pytest.approx(shares @ values @ readout + bias, abs=1e-4)
+    expected = log_softmax(shares @ values @ readout + bias, axis=1)
+    assert network.log_posteriors(*single(X)) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("width", [1, 7, 16, 771])
+def test_the_compiled_softmax_agrees_with_scipy_far_from_zero(width):
+    rng = np.random.default_rng(width)
+    rows, offsets = single(rng.normal(500, 20, (40, width)), rng.normal(0, 5, width))
+    for as_log, peer in (False, softmax), (True, log_softmax):
+        expected = peer((rows + offsets).astype(float), axis=1)
+        found = _rows.softmax(rows.copy(), offsets, as_log)
+        assert found == pytest.approx(expected, rel=1e-5, abs=1e-4 if as_log else 1e-12)
+
+
+def test_the_compiled_step_is_adam():
+    rng = np.random.default_rng(0)
+    expected, mean, square = rng.normal(size=50), 0, 0
+    values, sums = single(expected, np.zeros((2, 50)))
+    for slope in rng.normal(size=(20, 50)):
+        mean, square = 0.9 * mean + slope, 0.99 * square + slope**2
+        expected = 0.98 * (expected - 0.01 * mean / np.sqrt(square))
+        adam_step(values, *single(slope), sums, 0.9, 0.99, 0.01, 0.98)
+    assert values == pytest.approx(expected, abs=1e-4)
 
 
 def test_gradients_match_finite_differences():
@@ -29,7 +57,8 @@ def test_gradients_match_finite_differences():
         scores = softmax(X @ metric @ vectors.T + offsets, axis=1) @ values @ readout + bias
         return -log_softmax(scores, axis=1)[range(len(y)), y].sum()
 
-    slopes = gradients(arrays[0], KernelNetwork(*arrays[1:]), X, y)
+    metric, *parts = single(*arrays)
+    slopes = gradients(metric, KernelNetwork(*parts), *single(X), y)
     for array, slope in zip(arrays, slopes, strict=True):
         for index in np.ndindex(array.shape):
             before = loss()
@@ -54,7 +83,7 @@ def train(n_examples, seed=0):
 def test_training_parts_rings():
     projection, network = train(150_000)
     X, y = rings(1)
-    assert (network.scores(apply_affine(X, projection)).argmax(axis=1) == y).mean() > 0.97
+    assert (network.log_posteriors(apply_affine(X, projection)).argmax(axis=1) == y).mean() > 0.97
 
 
 def test_a_seed_decides_the_machine():

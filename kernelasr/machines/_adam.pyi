@@ -1,0 +1,11 @@
+from kernelasr.arrays import Floats
+
+def adam_step(
+    values: Floats,
+    slopes: Floats,
+    sums: Floats,
+    momentum: float,
+    memory: float,
+    rate: float,
+    keep: float,
+) -> None: ...
