@@ -137,7 +137,7 @@ def report_parts(splits):
             found = {name: decoder.search(heard) for name, decoder in decoders.items()}
             for name, hypotheses in (*found.items(), (AFTERWARDS, found[BARE])):
                 wrong = np.array([errors(utterance.text, text) for text in hypotheses.texts])
-                own[name].append((decoders.get(name, full).columns(heard, hypotheses), wrong))
+                own[name].append((decoders.get(name, full).rank(heard, hypotheses).columns, wrong))
             bare, judged = (found[name].only(0).phones for name in (BARE, "both"))
             if np.array_equal(bare.label, judged.label):
                 moved.extend((bare.start != judged.start) | (bare.end != judged.end))

@@ -27,7 +27,7 @@ def load_recognizer(
     recognizer = Recognizer.load(model)
     if words_file is not None:
         recognizer = recognizer.with_words(Lexicon.read(words_file).pronunciations)
-    for word, phones in _pairs(words, "--word takes WORD=PHONES, such as 'DASH=D AE SH'"):
+    for word, phones in _pairs(words, "--word takes WORD=PHONES, such as 'DOT=D AA T'"):
         recognizer = recognizer.with_words({word: [phones]})
     return recognizer if lm is None else recognizer.with_lm(lm)
 

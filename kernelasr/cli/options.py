@@ -51,7 +51,7 @@ LanguageModelFile = Annotated[
 ]
 ExtraWords = Annotated[
     list[str] | None,
-    Option("--word", metavar="WORD=PHONES", help="Add a word, as in --word 'DASH=D AE SH'."),
+    Option("--word", metavar="WORD=PHONES", help="Add a word, as in --word 'DOT=D AA T'."),
 ]
 ExtraWordsFile = Annotated[
     Path | None, Option("--words", metavar="FILE", help="Add the words of this lexicon.")

@@ -3,13 +3,12 @@
 import logging
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from kernelasr.corpus.faults import Fault, raise_fatal
 from kernelasr.corpus.reading import scan_corpus
-from kernelasr.corpus.utterance import Utterance
+from kernelasr.corpus.utterance import MAX_SECONDS, Utterance
 from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.parallel import each
@@ -17,7 +16,6 @@ from kernelasr.parallel import each
 log = logging.getLogger(__name__)
 
 MIN_PHONE_SECONDS = 0.03  # three states of one 10 ms frame each
-MAX_SECONDS = 120.0  # alignment needs memory for frames times states
 MAX_OVERSHOOT_SECONDS = 0.5  # of a segment past the end of its recording, as in Kaldi
 
 
@@ -74,7 +72,7 @@ def _check(lexicon: Lexicon, utterance: Utterance) -> list[Fault]:
             report(f"the lexicon lacks the word {word}", fatal=True)
     end = math.inf if utterance.end is None else utterance.end
     try:
-        seconds = replace(utterance, end=min(end, utterance.start + MAX_SECONDS + 1)).seconds()
+        seconds = utterance.up_to_the_limit().seconds()
     except InputError as error:
         return [*faults, Fault.from_error(error, utterance.path, utterance.id, fatal=False)]
     n_phones = sum(min(map(len, lexicon.pronunciations.get(word, [()]))) for word in words)

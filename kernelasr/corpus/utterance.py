@@ -10,6 +10,8 @@ from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio, read_audio, read_blocks
 from kernelasr.frontend.channel import telephone
 
+MAX_SECONDS = 120.0  # of an utterance: a search needs memory for frames times states
+
 
 @dataclass(frozen=True)
 class Utterance:
@@ -38,6 +40,11 @@ class Utterance:
         """The true length, found by decoding all of the audio in constant memory."""
         blocks = read_blocks(self._recording(), self.start, self.end, channel=self.channel)
         return sum((block.seconds for block in blocks), 0.0)
+
+    def up_to_the_limit(self) -> "Utterance":
+        """A copy that ends just past MAX_SECONDS, so that a long one is refused without delay."""
+        end = self.start + MAX_SECONDS + 1
+        return replace(self, end=end if self.end is None else min(self.end, end))
 
     def over_telephone(self) -> "Utterance":
         """A copy whose audio comes through the telephone channel."""

@@ -166,7 +166,7 @@ def _lists(
         listed = joined if oracle else found
         errors = np.array([word_errors(spoken, text, same).errors for text in listed.texts])
         judged = on_one_segmentation(listed, 0) if shared else listed
-        lists[oracle, shared] = Listed(listed.texts, decoder.panel.columns(heard, judged), errors)
+        lists[oracle, shared] = Listed(listed.texts, decoder.rank(heard, judged).columns, errors)
     return lists
 
 

@@ -1,6 +1,7 @@
 """Other voices, speeds, rooms and channels, imitated on log mel energies at almost no cost."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -36,7 +37,7 @@ class Augmentation:
         copies, sources = [], []
         for frames, first in zip(log_mel.utterances, log_mel.bounds, strict=False):
             length = max(1, round(len(frames) * (1 + rng.uniform(-self.speed, self.speed))))
-            times = np.linspace(0, len(frames) - 1, length).round().astype(int)
+            times = ((np.arange(length) + 0.5) * (len(frames) / length)).astype(int)
             copy = frames[times] @ warp_matrix(centres_hz, 1 + rng.uniform(-self.warp, self.warp))
             copy += self.channel * _colour(copy.shape[1], rng)
             energies = np.exp(copy)
@@ -55,9 +56,13 @@ def warp_matrix(centres_hz: Floats, factor: float) -> Floats:
 
 
 def _colour(n_filters: int, rng: np.random.Generator) -> Floats:
-    terms = np.arange(1, COLOUR_TERMS + 1)
-    cosines = np.cos(np.outer(terms, np.linspace(0, np.pi, n_filters)))
-    return ((rng.standard_normal(COLOUR_TERMS) / terms) @ cosines).astype(np.float32)
+    return rng.standard_normal(COLOUR_TERMS, np.float32) @ _waves(n_filters)
+
+
+@cache
+def _waves(n_filters: int) -> Floats:
+    terms = np.arange(1, COLOUR_TERMS + 1)[:, None]
+    return (np.cos(terms * np.linspace(0, np.pi, n_filters)) / terms).astype(np.float32)
 
 
 def _noise(energies: Floats, below_db: float, rng: np.random.Generator) -> Floats:

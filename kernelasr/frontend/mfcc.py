@@ -103,6 +103,10 @@ def differences(n_values: int) -> Floats:
     return np.kron(taps, np.eye(n_values, dtype=np.float32))
 
 
+def with_differences(cepstra: Speech) -> Speech:
+    return project(cepstra, differences(cepstra.frames.shape[1]))
+
+
 def project(speech: Speech, matrix: Floats) -> Speech:
     """Map each frame with its neighbours through `matrix`, whose height says how many."""
     return speech.with_frames(splice_for(speech, matrix) @ matrix)

@@ -6,7 +6,6 @@ import numpy as np
 
 from kernelasr.arrays import Floats, Ints
 from kernelasr.hmm.triphones import STATES
-from kernelasr.hybrid.evidence import Panel
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.search.hypotheses import Hypotheses, Spans
 from kernelasr.search.vocabulary import Vocabulary
@@ -18,20 +17,20 @@ LONGEST_PHONE_FRAMES, STRETCH_FRAMES = 60, 5  # and the unit in which more is co
 USUAL_WORD_FRAMES = 30  # puts a sum over a pause on the scale of a mean over a word
 
 
-def word_clues(panel: Panel, ranked: Ranked) -> Clues:
+def word_clues(ranked: Ranked) -> Clues:
     """`list` is a word's log odds in the list. The other clues need no rival: each is a misfit.
 
     A unit's clue is minus the mean log posterior that its judge gives the word's segments. A gap
     is how far the path's states score below each frame's best state, in the word or in the pauses
     beside it. Gaps grow far from the training data, where a judge may be as sure as ever.
     """
-    best = ranked.hypotheses.only(ranked.order[0])
+    best = ranked.best
     words, path = best.words, best.states[0]
     misfits: Clues = {}
-    verdicts = panel.verdicts(ranked.heard, best)
-    for judge, (spans, log_posteriors, _) in zip(panel.judges, verdicts, strict=True):
-        word = np.searchsorted(words.start, spans.start, side="right") - 1
-        misfits[judge.unit] = -np.bincount(word, log_posteriors) / np.bincount(word)
+    for unit, (spans, log_posteriors, _) in ranked.verdicts.items():
+        own = spans.owner == ranked.order[0]
+        word = words.start.searchsorted(spans.start[own], side="right") - 1
+        misfits[unit] = -np.bincount(word, log_posteriors[own]) / np.bincount(word)
     frames, in_pause = np.arange(len(path)), path < STATES
     nearest = nearest_words(words, frames)
     for source, scores in ranked.heard.scores.items():
@@ -45,7 +44,7 @@ def word_clues(panel: Panel, ranked: Ranked) -> Clues:
     misfits["stretch"] = np.bincount(nearest[best.phones.start], excess / STRETCH_FRAMES)
     # Roots keep a single large misfit from drowning the rest.
     clues = {name: np.sqrt(np.maximum(misfit, 0)) for name, misfit in misfits.items()}
-    return clues | {"list": log_odds(_word_posteriors(ranked, best))}
+    return clues | {"list": log_odds(_word_posteriors(ranked))}
 
 
 def nearest_words(words: Spans, frames: Ints) -> Ints:
@@ -79,8 +78,9 @@ def _span_sounds(hypotheses: Hypotheses) -> Ints:
     return word_sounds(vocabulary)[vocabulary.word_of[hypotheses.words.label]]
 
 
-def _word_posteriors(ranked: Ranked, best: Hypotheses) -> Floats:
+def _word_posteriors(ranked: Ranked) -> Floats:
     """The share of the list that has the same sound at each word's middle."""
-    spans, middle = ranked.hypotheses.words, (best.words.start + best.words.end)[:, None] // 2
+    spans, best = ranked.hypotheses.words, ranked.best
+    middle = (best.words.start + best.words.end)[:, None] // 2
     same = _span_sounds(best)[:, None] == _span_sounds(ranked.hypotheses)
     return (same & (spans.start <= middle) & (middle < spans.end)) @ ranked.posteriors[spans.owner]

@@ -6,7 +6,6 @@ import numpy as np
 
 from kernelasr.arrays import Floats, Ints
 from kernelasr.hybrid.clues import Clues, log_odds, text_sounds, word_clues
-from kernelasr.hybrid.evidence import Panel
 from kernelasr.hybrid.ranking import Ranked
 
 USUAL_FREE_LEAD = 4.0  # nats; a pattern that only puts a mistake right seldom costs more
@@ -42,18 +41,16 @@ class Assessment:
     rejected: bool
 
 
-def assess(
-    calibration: Calibration | None, panel: Panel, ranked: Ranked, free_lead: float = 0.0
-) -> Assessment:
+def assess(calibration: Calibration | None, ranked: Ranked, free_lead: float = 0.0) -> Assessment:
     """Of a list that holds at least one hypothesis.
 
     Under a pattern, `free_lead` is how many nats better the speech is explained without it.
     """
     calibration, posteriors = calibration or Calibration(), ranked.posteriors
     sounds, best = text_sounds(ranked.hypotheses), ranked.order[0]
-    if best not in ranked.hypotheses.words.owner:
+    if not len(ranked.best.words):
         return Assessment(np.zeros(0), posteriors, sounds, rejected=True)
-    clues = word_clues(panel, ranked)
+    clues = word_clues(ranked)
     words = chance(calibration.word(clues))
 
     # The best sound gets its calibrated chance. Its rivals keep their odds against it, as far as

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,17 @@ class Heard:
     adapted: bool
 
 
+class Verdict(NamedTuple):
+    """What one judge says of its segments in a list of hypotheses."""
+
+    spans: Spans
+    log_posteriors: Floats  # of each one's label
+    log_priors: Floats
+
+
+Verdicts = dict[str, Verdict]  # by unit
+
+
 class Panel:
     """The judges of a model, ready for one vocabulary."""
 
@@ -37,13 +49,13 @@ class Panel:
             numbers = {name: number for number, name in enumerate(judge.classes)}
             self.classes.append(np.array([numbers.get(name, -1) for name in cutter.names]))
 
-    def verdicts(self, heard: Heard, hypotheses: Hypotheses) -> list[tuple[Spans, Floats, Floats]]:
-        """For each judge: its segments, the log posterior of each's label, and its log prior.
+    def verdicts(self, heard: Heard, hypotheses: Hypotheses) -> Verdicts:
+        """Ask each judge, from the smallest unit to the largest.
 
         A label may also be right when the judge says OTHER, as far as the next smaller unit
         agrees. That is the only way for a label that the judge has no class for.
         """
-        verdicts = []
+        verdicts = {}
         by_phone = np.zeros(len(hypotheses.phones))  # the last judge's word, at its first phone
         for judge, cutter, classes in zip(self.judges, self.cutters, self.classes, strict=True):
             spans, first = cutter.cut(hypotheses)
@@ -55,22 +67,21 @@ class Panel:
                 own = np.logaddexp(own, table[:, judge.classes.index(OTHER)] + OTHER_SHARE + parts)
             own = np.logaddexp(own, LEAST_LOG_POSTERIOR)
             priors = np.where(labels >= 0, judge.log_priors[labels], judge.log_priors.min())
-            verdicts.append((spans, own, priors))
+            verdicts[judge.unit] = Verdict(spans, own, priors)
             by_phone[:] = 0
             by_phone[first] = own
         return verdicts
 
-    def columns(self, heard: Heard, hypotheses: Hypotheses) -> Columns:
-        n = len(hypotheses)
-        columns = {
-            name: scores[np.arange(len(scores)), hypotheses.states].sum(axis=1, dtype=np.float64)
-            for name, scores in heard.scores.items()
-        }
-        columns["language"] = hypotheses.language
-        columns["word count"] = np.bincount(hypotheses.words.owner, minlength=n)
-        columns["phone count"] = np.bincount(hypotheses.phones.owner, minlength=n)
-        verdicts = self.verdicts(heard, hypotheses)
-        for judge, (spans, own, priors) in zip(self.judges, verdicts, strict=True):
-            columns[judge.unit] = np.bincount(spans.owner, own, n)
-            columns[f"{judge.unit} prior"] = np.bincount(spans.owner, priors, n)
-        return columns
+
+def columns_of(heard: Heard, hypotheses: Hypotheses, verdicts: Verdicts) -> Columns:
+    n, columns = len(hypotheses), {}
+    for name, scores in heard.scores.items():
+        cells = hypotheses.states + np.arange(0, scores.size, scores.shape[1])
+        columns[name] = scores.take(cells).sum(axis=1, dtype=np.float64)
+    columns["language"] = hypotheses.language
+    columns["word count"] = np.bincount(hypotheses.words.owner, minlength=n)
+    columns["phone count"] = np.bincount(hypotheses.phones.owner, minlength=n)
+    for unit, (spans, log_posteriors, log_priors) in verdicts.items():
+        columns[unit] = np.bincount(spans.owner, log_posteriors, n)
+        columns[f"{unit} prior"] = np.bincount(spans.owner, log_priors, n)
+    return columns

@@ -7,7 +7,7 @@ import numpy as np
 from kernelasr.arrays import Floats
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.transforms import apply_affine
-from kernelasr.kernels.network import KernelNetwork, log_softmax
+from kernelasr.kernels.network import KernelNetwork
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,5 +20,4 @@ class FrameModel:
     def log_ratios(self, features: Floats, stride: int = 1) -> Floats:
         """(n_frames, n_states) log posterior over prior: a likelihood up to a frame's constant."""
         spliced = Speech.of([features]).spliced(self.offsets, np.arange(0, len(features), stride))
-        scores = self.network.scores(apply_affine(spliced, self.projection))
-        return log_softmax(scores) - self.log_priors
+        return self.network.log_posteriors(apply_affine(spliced, self.projection)) - self.log_priors

@@ -8,8 +8,9 @@ from kernelasr.arrays import Floats, Ints
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.transforms import apply_affine
 from kernelasr.hybrid.segments import SegmentShape
+from kernelasr.kernels._rows import softmax
 from kernelasr.kernels.machine import KernelMachine
-from kernelasr.kernels.network import KernelNetwork, log_softmax
+from kernelasr.kernels.network import KernelNetwork
 
 OTHER = "<other>"  # the class of wrong segments, and of units too rare to have their own
 
@@ -40,9 +41,11 @@ class Judge:
         """(n_spans, n_classes). A span that recurs is judged once."""
         stride = len(frames) + 1
         spans, again = np.unique(start * stride + end, return_inverse=True)
-        scores = self.machine.scores(self.inputs(frames, *np.divmod(spans, stride)))
-        if isinstance(self.machine, KernelMachine):  # log odds of each class against the rest
-            if scores.shape[1] == 1:
-                scores = np.hstack([-scores, scores])
-            scores = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
-        return log_softmax(scores)[again]
+        inputs = self.inputs(frames, *np.divmod(spans, stride))
+        if isinstance(self.machine, KernelNetwork):
+            return self.machine.log_posteriors(inputs)[again]
+        odds = self.machine.scores(inputs).astype(np.float32)  # of each class against the rest
+        if odds.shape[1] == 1:
+            odds = np.hstack([-odds, odds])
+        chances = np.minimum(odds, 0) - np.log1p(np.exp(-np.abs(odds)))
+        return softmax(chances, np.zeros(odds.shape[1], np.float32), as_log=True)[again]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.hybrid.evidence import Columns, Heard
+from kernelasr.hybrid.evidence import Columns, Heard, Verdicts
 from kernelasr.search.hypotheses import Hypotheses
 
 
@@ -14,6 +14,7 @@ from kernelasr.search.hypotheses import Hypotheses
 class Ranked:
     heard: Heard
     hypotheses: Hypotheses  # in the order of the search; none if no path fits the audio
+    verdicts: Verdicts
     columns: Columns
     totals: Floats  # the weighted sum of the columns
 
@@ -21,6 +22,11 @@ class Ranked:
     def order(self) -> Ints:
         """The hypotheses from best to worst."""
         return np.argsort(-self.totals, kind="stable")
+
+    @cached_property
+    def best(self) -> Hypotheses:
+        """The winner, as a list of its own."""
+        return self.hypotheses.only(self.order[0])
 
     @cached_property
     def posteriors(self) -> Floats:

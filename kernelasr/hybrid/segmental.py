@@ -14,7 +14,6 @@ from kernelasr.hmm.triphones import STATES
 from kernelasr.hybrid.evidence import LEAST_LOG_POSTERIOR, OTHER_SHARE, Heard, Panel
 from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.judge import OTHER, Judge
-from kernelasr.kernels.network import log_softmax
 from kernelasr.search.hypotheses import Hypotheses
 from kernelasr.search.segmental import Scores
 from kernelasr.search.vocabulary import Vocabulary
@@ -48,7 +47,7 @@ class Segmental:
     def clarity(self, features: Speech, at: Ints) -> float:
         """The summed log posterior of the likeliest region of a phone, in the frames `at`."""
         inputs = apply_affine(features.spliced(self.frames.offsets, at), self.frames.projection)
-        return float(log_softmax(self.frames.network.scores(inputs))[:, STATES:].max(axis=1).sum())
+        return float(self.frames.network.log_posteriors(inputs)[:, STATES:].max(axis=1).sum())
 
 
 class Scorer:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,21 @@ class Grammar:
     def score(self, word_numbers: Iterable[int]) -> float:
         """The log score of a whole sentence, -inf if it is forbidden."""
         return Scorer(self)(word_numbers)
+
+    @cached_property
+    def ceilings(self) -> Floats:
+        """(n_states,) a score that no next word exceeds."""
+        listed = np.maximum.reduceat(np.append(self.scores, -np.inf), self.offsets[:-1])
+        best = np.where(np.diff(self.offsets), listed, -np.inf)
+        state, price = self.backoff, self.backoff_score
+        ceilings = best
+        while (going := state >= 0).any():
+            ceilings = np.where(going, np.maximum(ceilings, price + best[state]), ceilings)
+            price, state = (
+                price + self.backoff_score[state],
+                np.where(going, self.backoff[state], -1),
+            )
+        return ceilings.astype(np.float32)
 
     def unigram_scores(self, n_words: int) -> Floats:
         """Each word's score with no history: in the state at which backing off ends."""

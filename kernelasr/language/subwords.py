@@ -65,8 +65,7 @@ def word_slices(units: Sequence[str]) -> list[slice]:
 
 def join(units: Sequence[str]) -> tuple[str, ...]:
     """The words that `units` spell."""
-    bare = [unit.strip(TIE) for unit in units]
-    return tuple("".join(bare[part]) for part in word_slices(units))
+    return tuple(" ".join(units).replace(f"{TIE} ", "").replace(TIE, "").split())
 
 
 def _characters(word: str) -> list[str]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from kernelasr.arrays import Floats
-from kernelasr.frontend.mfcc import differences, project
+from kernelasr.frontend.mfcc import with_differences
 from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.mixtures import Mixtures, Shares
-from kernelasr.hybrid.evidence import Columns, Heard, Panel
+from kernelasr.hybrid.evidence import Columns, Heard, Panel, Verdicts, columns_of
 from kernelasr.hybrid.frames import FrameModel
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.hybrid.weights import total
@@ -34,8 +34,7 @@ LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
 # Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.
 ROUGH_STRIDE, ROUGH_LANGUAGE_WEIGHT, ROUGH_BEAM = 2, 7.0, Beam(width=70.0, max_active=300)
 BEAM = Beam(width=150.0, margin=120.0, max_active=1200)  # only many words fill it
-UNADAPTED_WIDTH = 190.0  # a voice that the model does not fit strays further from the right path
-PATTERN_WIDENING = 2.0  # under a pattern, the path that leads now may never be able to end
+UNADAPTED_BEAM = replace(BEAM, width=190.0)  # a voice that the model does not fit strays further
 
 
 class Decoder:
@@ -49,7 +48,6 @@ class Decoder:
         self.vocabulary = Vocabulary(model.lexicon, model.acoustics.phones)
         self.frames = model.frames if name == "hybrid" else None
         self.panel = Panel(model.judges if name == "hybrid" else (), self.vocabulary)
-        self.beam = BEAM if pattern is None else Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin)
         words, tied = self.vocabulary.words, model.acoustics.tree.tied
         language = model.ngram.grammar(words)
         allowed = None if pattern is None else pattern.grammar(words)
@@ -72,14 +70,14 @@ class Decoder:
         adapted = mixtures is acoustics.adapted or acoustics.voice is not None
         views = {"adapted": features.utterances}
         if any(judge.view == "mfcc" for judge in self.panel.judges):
-            views["mfcc"] = project(cepstra, differences(cepstra.frames.shape[1])).utterances
+            views["mfcc"] = with_differences(cepstra).utterances
         for index, frames in enumerate(views["adapted"]):
             own = {name: view[index] for name, view in views.items()}
             yield Heard(own, _scores(frames, mixtures, self.frames), adapted)
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
-        width = max(self.beam.width, 0 if heard.adapted else UNADAPTED_WIDTH)
-        return self.searcher.best(_combined(heard.scores), n, replace(self.beam, width=width))
+        beam = BEAM if heard.adapted else UNADAPTED_BEAM
+        return self.searcher.best(_combined(heard.scores), n, beam)
 
     def align(self, heard: Heard, words: Sequence[str], graph: Graph | None = None) -> Hypotheses:
         """The one best path through `words`, or none if the audio is too short for them."""
@@ -93,12 +91,13 @@ class Decoder:
         if self.rescorer is not None:
             scores = np.array([self.rescorer(text) for text in hypotheses.texts])
             hypotheses = replace(hypotheses, language=scores)
-        columns = self.columns(heard, hypotheses)
+        verdicts = self.panel.verdicts(heard, hypotheses)
+        columns = self.columns(heard, hypotheses, verdicts)
         weights = self.model.rankers[self.name].weights
-        return Ranked(heard, hypotheses, columns, total(columns, weights))
+        return Ranked(heard, hypotheses, verdicts, columns, total(columns, weights))
 
-    def columns(self, heard: Heard, hypotheses: Hypotheses) -> Columns:
-        return self.panel.columns(heard, hypotheses)
+    def columns(self, heard: Heard, hypotheses: Hypotheses, verdicts: Verdicts) -> Columns:
+        return columns_of(heard, hypotheses, verdicts)
 
     def _adapt(self, features: Speech, mixtures: Mixtures) -> Speech:
         """Two rounds of guessing the states and fitting fMLLR to the guess."""

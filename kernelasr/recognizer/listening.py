@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from kernelasr.arrays import Floats
-from kernelasr.corpus.utterance import Utterance
+from kernelasr.corpus.utterance import MAX_SECONDS, Utterance
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import EMPTY_FILE_RATE, Audio
 from kernelasr.frontend.speech import Speech
@@ -23,7 +23,6 @@ from kernelasr.recognizer.transcript import Failure
 
 Result = TypeVar("Result")
 
-MAX_SECONDS = 120.0  # of one utterance
 GROUP_UTTERANCES, GROUP_FRAMES = 100, 60_000  # at most this much of a speaker is heard together
 
 
@@ -38,10 +37,7 @@ class Sound:
     @classmethod
     def of(cls, audio: Audio, decoders: Sequence[Decoder]) -> "Sound":
         if audio.seconds > MAX_SECONDS:
-            raise InputError(
-                f"{audio.seconds:.0f} s is too long for one utterance, "
-                f"which may last {MAX_SECONDS:.0f} s"
-            )
+            raise InputError(f"too long for one utterance, which may last {MAX_SECONDS:.0f} s")
         rates = [decoder.model.acoustics.front_end.rate for decoder in decoders]
         decoder = decoders[fitting_rate(audio, rates)]
         log_mel = decoder.model.acoustics.front_end.log_mel(audio)
@@ -135,7 +131,9 @@ def _listen(
     for index in group:
         try:
             utterance = utterances[index]
-            audio = whole_if_short(utterance.blocks()) if long else utterance.audio()
+            audio = (
+                whole_if_short(utterance.blocks()) if long else utterance.up_to_the_limit().audio()
+            )
             if isinstance(audio, Audio):
                 sound = sounds[index] = Sound.of(audio, decoders)
                 alike[sound.decoder, sound.silent].append(index)

@@ -96,7 +96,7 @@ class Recognizer:
         return self._changed(lambda model: replace(model, ngram=ngram), scorer)
 
     def with_words(self, words: Mapping[str, Iterable[str | Sequence[str]]]) -> "Recognizer":
-        """A copy with more words or pronunciations, such as `{"DASH": ["D AE SH"]}`."""
+        """A copy with more words or pronunciations, such as `{"DOT": ["D AA T"]}`."""
 
         def extended(model: Model) -> Model:
             lexicon = model.lexicon.with_words(words)
@@ -222,7 +222,7 @@ def transcribe_ranked(
     if not len(ranked.hypotheses):
         return Transcript(id)
     calibration = decoder.model.rankers[decoder.name].calibration
-    assessment = assess(calibration, decoder.panel, ranked, _free_lead(decoder, ranked))
+    assessment = assess(calibration, ranked, _free_lead(decoder, ranked))
     return write_up(id, ranked, assessment, pattern, nbest)
 
 

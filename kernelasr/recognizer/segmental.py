@@ -9,11 +9,11 @@ from kernelasr.arrays import Floats
 from kernelasr.frontend.augment import warp_matrix
 from kernelasr.frontend.mfcc import is_loud
 from kernelasr.frontend.speech import Speech
-from kernelasr.hybrid.evidence import Columns, Heard
+from kernelasr.hybrid.evidence import Columns, Heard, Verdicts
 from kernelasr.hybrid.segmental import Scorer
 from kernelasr.language.grammar import Grammar
 from kernelasr.language.pattern import Pattern
-from kernelasr.recognizer.decoding import LIST_LENGTH, PATTERN_WIDENING, Decoder
+from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
 from kernelasr.recognizer.model import Model
 from kernelasr.search.graph import Graph
 from kernelasr.search.hypotheses import Hypotheses
@@ -23,7 +23,8 @@ from kernelasr.search.vocabulary import Vocabulary
 
 SEGMENTAL, JOINED = "segmental", "joined"
 BEAM = Beam(width=9.0, margin=7.0, max_active=100)  # in nats of the weighted total
-WIDE_BEAM = Beam(PATTERN_WIDENING * BEAM.width, BEAM.margin, 4 * BEAM.max_active)
+# Under a pattern or a transcript, the path that leads now may never be able to end.
+WIDE_BEAM = Beam(width=18.0, margin=7.0, max_active=400)
 WARPS = (1.0, 0.96, 1.04, 0.92, 1.08, 0.88, 1.12, 1.16)  # of the frequencies, for a voice
 WARP_FRAMES = 500  # loud frames are enough to choose one
 GUESTS = 5  # of the best segmental hypotheses may join the HMM's list
@@ -73,8 +74,8 @@ class SegmentalDecoder(Decoder):
         only = Grammar.of_sentence([self.vocabulary.number[word] for word in words])
         return replace(self.searcher, pattern=only).best(self.scorer.scores(heard), 1, WIDE_BEAM)
 
-    def columns(self, heard: Heard, hypotheses: Hypotheses) -> Columns:
-        return super().columns(heard, hypotheses) | {
+    def columns(self, heard: Heard, hypotheses: Hypotheses, verdicts: Verdicts) -> Columns:
+        return super().columns(heard, hypotheses, verdicts) | {
             "duration": self.scorer.durations_of(hypotheses)
         }
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from kernelasr.frontend.speech import FRAMES_PER_SECOND
 from kernelasr.hybrid.confidence import Assessment
 from kernelasr.hybrid.ranking import Ranked
@@ -63,13 +61,11 @@ def write_up(
     id: str, ranked: Ranked, assessment: Assessment, pattern: Pattern | None, nbest: int
 ) -> Transcript:
     """The transcript of a list that holds at least one hypothesis."""
-    hypotheses, best = ranked.hypotheses, ranked.order[0]
     first, *_ = alternatives = _alternatives(ranked, assessment, pattern, nbest)
     if assessment.rejected and pattern is not None:
         return Transcript(id, confidence=first.confidence, alternatives=alternatives)
-    spans = hypotheses.words[np.flatnonzero(hypotheses.words.owner == best)]
+    spans, (units,) = ranked.best.words, ranked.best.texts
     starts, ends = ((frames / FRAMES_PER_SECOND).tolist() for frames in (spans.start, spans.end))
-    units = hypotheses.texts[best]
     words = tuple(  # a word is as doubtful as its most doubtful unit
         Word(word, starts[part][0], ends[part][-1], _chance(min(assessment.words[part])))
         for word, part in zip(join(units), word_slices(units), strict=True)

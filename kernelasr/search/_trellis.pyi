@@ -13,7 +13,6 @@ class Trellis:
         language: Grammar | None,
         pattern: Grammar | None,
         weight: float,
-        bonus: float,
         beam: float,
         margin: float,
         max_active: int,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelasr.arrays import Floats, Ints
+from kernelasr.arrays import Bools, Floats, Ints
 from kernelasr.hmm.triphones import FIRST, LAST, SILENCE, triphone
 from kernelasr.search.vocabulary import Vocabulary
 
@@ -27,6 +27,7 @@ class Graph:
     scores: Floats  # a foretaste of the language model that sums to zero over a word
     start: int
     finals: Ints
+    is_pause: Bools  # (n_nodes,) the hubs before and after silence
 
 
 def transcript_graph(vocabulary: Vocabulary, words: Sequence[int]) -> Graph:
@@ -169,4 +170,5 @@ class _Builder:
             scores=np.array(list(self.arcs.values()), np.float32)[order],
             start=n_phones + ~start,
             finals=n_phones + ~np.array(finals, np.int32),
+            is_pause=np.array([False] * n_phones + [SILENCE in hub[1:] for hub in self.hubs]),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.hmm.triphones import SILENCE, STATES, phone_of
+from kernelasr.hmm.triphones import SILENCE, phone_of
 from kernelasr.language.grammar import Grammar
 from kernelasr.search._trellis import Trellis
 from kernelasr.search.graph import Graph
@@ -28,7 +28,7 @@ class Beam:
 
 @dataclass(frozen=True)
 class Search:
-    """A path scores its frames, `weight` times its language score, and `bonus` for each word."""
+    """A path scores its frames, and `weight` times its language score."""
 
     vocabulary: Vocabulary
     graph: Graph
@@ -36,18 +36,20 @@ class Search:
     language: Grammar | None = None
     pattern: Grammar | None = None
     weight: float = 1.0
-    bonus: float = 0.0
 
     def best(self, scores: Floats, n: int, beam: Beam) -> Hypotheses:
         """Up to `n` distinct word sequences for `scores` (n_frames, n_states), best first."""
         trellis = self._trellis(scores, beam, beam.margin if n > 1 else 0)
-        totals, language, nodes, labels, counts = trellis.best_paths(n)
-        phones = self._phones(nodes)
-        last = np.cumsum(self.vocabulary.lengths[labels]) - 1
-        first = last - self.vocabulary.lengths[labels] + 1
+        totals, language, nodes, labels, (owner, node, start, end) = trellis.best_paths(n)
+        phone = phone_of(self.graph.triphones[node], len(self.vocabulary.phones))
+        phones = Spans(owner, phone, start, end)[phone != SILENCE]
+        lengths = self.vocabulary.lengths[labels]
+        last = lengths.cumsum() - 1
+        first = last - lengths + 1
         words = Spans(phones.owner[first], labels, phones.start[first], phones.end[last])
-        acoustic = totals - self.weight * language - self.bonus * counts
-        return Hypotheses(self.vocabulary, acoustic, language, self.states[nodes], phones, words)
+        acoustic = totals - self.weight * language
+        states = self.states.take(nodes)
+        return Hypotheses(self.vocabulary, acoustic, language, states, phones, words)
 
     def occupancies(
         self, scores: Floats, beam: Beam, *, soft: bool = False
@@ -68,7 +70,6 @@ class Search:
                 self.language,
                 self.pattern,
                 self.weight,
-                self.bonus,
                 beam.width * widening,
                 margin,
                 min(beam.max_active * crowding, _MOST_STATES // max(len(scores), 1)),
@@ -76,13 +77,3 @@ class Search:
             if trellis.score > -np.inf:
                 break
         return trellis
-
-    def _phones(self, nodes: Ints) -> Spans:
-        begins = nodes % STATES == 0
-        begins[:, 1:] &= nodes[:, 1:] != nodes[:, :-1]
-        owner, start = np.nonzero(begins)
-        end = np.append(start[1:], 0)[: len(start)]
-        end[end == 0] = nodes.shape[1]  # the next phone opens another hypothesis
-        triphones = self.graph.triphones[nodes[owner, start] // STATES]
-        label = phone_of(triphones, len(self.vocabulary.phones))
-        return Spans(owner, label, start, end)[label != SILENCE]

@@ -40,8 +40,10 @@ class Batch:
         return int(self.bounds[-1])
 
     def log_mel(self) -> Speech:
-        frames = np.asarray(np.load(self.stem.with_suffix(".npy"), mmap_mode="r"))
-        return Speech(frames, self.bounds, one_speaker=self.speaker is not None)
+        frames = np.memmap(self.stem.with_suffix(".mel"), np.float32, "r").view(np.ndarray)
+        return Speech(
+            frames.reshape(self.n_frames, -1), self.bounds, one_speaker=self.speaker is not None
+        )
 
     def graphs(self) -> list[Graph]:
         return pickle.loads(self.stem.with_suffix(".graphs").read_bytes())  # our own scratch file
@@ -85,11 +87,11 @@ def _write(
     ]
     graphs = [transcript_graph(vocabulary, words) for words in transcripts]
     try:
-        np.save(stem.with_suffix(".npy"), speech.frames)
+        stem.with_suffix(".mel").write_bytes(speech.frames.data)
         stem.with_suffix(".graphs").write_bytes(pickle.dumps(graphs))
-    except OSError as error:  # NumPy's own says only how many bytes it wrote
+    except OSError as error:
         raise InputError(
-            f"cannot write features to {stem.parent} ({error.strerror or 'no space left'}): "
+            f"cannot write features to {stem.parent} ({error.strerror}): "
             "make room, or name another folder with --scratch"
         ) from None
     ids = tuple(utterance.id for utterance in utterances)

@@ -35,7 +35,7 @@ def calibrate(decoder: Decoder, lists: Sequence[tuple[Ranked, tuple[str, ...]]])
     pairs = [(ranked, spoken) for ranked, spoken in pairs if _has_words(ranked)]
     if not pairs:
         return Calibration()
-    clues = [word_clues(decoder.panel, ranked) for ranked, _ in pairs]
+    clues = [word_clues(ranked) for ranked, _ in pairs]
     marks = [_mark(ranked, spoken) for ranked, spoken in pairs]
     right = np.concatenate([words for words, _ in marks])
     word = fit_logistic(_joined(clues), right, WORD_PRIOR)
@@ -68,14 +68,14 @@ def impostors(decoder: Decoder, pairs: Sequence[tuple[Ranked, Ints]]) -> Iterato
         narrowed.searcher = replace(decoder.searcher, pattern=_any_of(np.flatnonzero(allowed)))
         found = narrowed.search(ranked.heard, IMPOSTOR_LIST_LENGTH)
         if _has_words(impostor := decoder.rank(ranked.heard, found)):
-            yield word_clues(decoder.panel, impostor)
+            yield word_clues(impostor)
 
 
 def omissions(decoder: Decoder, lists: Sequence[Ranked]) -> Iterator[Clues]:
     """Speech too long for the grammar: the word that must cover for one that was left out."""
     rng = np.random.default_rng(0)
     for ranked in lists:
-        best = ranked.hypotheses.only(ranked.order[0])
+        best = ranked.best
         (text,), lost = best.texts, rng.integers(len(best.words))
         if len(text) < 2:
             continue
@@ -83,7 +83,7 @@ def omissions(decoder: Decoder, lists: Sequence[Ranked]) -> Iterator[Clues]:
         if _has_words(shorter := decoder.rank(ranked.heard, path)):
             middle = (best.words.start[lost] + best.words.end[lost]) // 2
             nearest = nearest_words(shorter.hypotheses.words, np.array([middle]))
-            yield {name: own[nearest] for name, own in word_clues(decoder.panel, shorter).items()}
+            yield {name: own[nearest] for name, own in word_clues(shorter).items()}
 
 
 def fit_logistic(clues: Clues, truth: Bools, prior: Prior) -> Logistic:
@@ -109,13 +109,13 @@ def fit_logistic(clues: Clues, truth: Bools, prior: Prior) -> Logistic:
 
 
 def _has_words(ranked: Ranked) -> bool:
-    return bool(len(ranked.hypotheses)) and ranked.order[0] in ranked.hypotheses.words.owner
+    return bool(len(ranked.hypotheses) and len(ranked.best.words))
 
 
 def _mark(ranked: Ranked, spoken: Ints) -> tuple[Bools, bool]:
     """Which words of the best hypothesis sound right, and whether the whole text does."""
     vocabulary = ranked.hypotheses.vocabulary
-    heard = vocabulary.word_of[ranked.hypotheses.only(ranked.order[0]).words.label]
+    heard = vocabulary.word_of[ranked.best.words.label]
     said, found = (list(map(str, word_sounds(vocabulary)[words])) for words in (spoken, heard))
     marked = word_errors(said, found)
     return np.array(marked.correct), not marked.errors

@@ -8,24 +8,25 @@ import numpy as np
 
 from kernelasr.arrays import Ints
 from kernelasr.frontend.augment import Augmentation
-from kernelasr.frontend.mfcc import differences, project
+from kernelasr.frontend.mfcc import with_differences
 from kernelasr.frontend.speech import Speech
 from kernelasr.parallel import each
 from kernelasr.recognizer.acoustics import Acoustics
 from kernelasr.training.passes import Aligned
 
 ROUND_FRAMES = 200_000  # the examples of this much speech are shuffled together
+STEP = np.float32(1 / 128)  # to which features are rounded; their noise is about 1
 ALONE_SHARE = 0.4  # of the copies are heard as if they named no speaker
 
 
 @dataclass(frozen=True)
 class Copy:
     item: int  # which batch it was made from
-    views: dict[str, Speech]  # in half precision, to save memory
+    views: dict[str, Speech]  # in 16-bit steps, to save memory
     sources: Ints  # for each frame, the frame of the batch that it stands for
 
     def view(self, name: str) -> Speech:
-        return self.views[name].with_frames(self.views[name].frames.astype(np.float32))
+        return self.views[name].with_frames(self.views[name].frames * STEP)
 
 
 def make_rounds(
@@ -60,7 +61,10 @@ def _copy(
         log_mel, transform = replace(log_mel, one_speaker=False), None
     views = {"adapted": acoustics.features(log_mel, transform)}
     if view == "mfcc":
-        cepstra = acoustics.front_end.cepstra(log_mel)
-        views[view] = project(cepstra, differences(cepstra.frames.shape[1]))
-    halved = {name: s.with_frames(s.frames.astype(np.float16)) for name, s in views.items()}
-    return Copy(index, halved, sources.astype(np.int32))
+        views[view] = with_differences(acoustics.front_end.cepstra(log_mel))
+    return Copy(index, {name: _in_steps(s) for name, s in views.items()}, sources.astype(np.int32))
+
+
+def _in_steps(speech: Speech) -> Speech:
+    steps = np.rint(speech.frames / STEP)
+    return speech.with_frames(steps.clip(-32_767, 32_767, out=steps).astype(np.int16))

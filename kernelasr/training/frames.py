@@ -1,12 +1,13 @@
 """Train the kernel model of the tied states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain, cycle, islice
 
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
+from kernelasr.frontend.speech import Speech
 from kernelasr.hmm.triphones import STATES
 from kernelasr.hybrid.frames import FrameModel
 from kernelasr.machines.softmax import train_network
@@ -17,6 +18,7 @@ from kernelasr.training.passes import Aligned
 
 OFFSETS = (-9, -6, -3, 0, 3, 6, 9)
 DIMENSIONS = 64
+CHUNK_ROWS = 2048  # are spliced at a time, so that they stay in the processor's cache
 # Neighbouring frames are much alike, and silence is plentiful: these shares of each are drawn.
 SPEECH_SHARE, SILENCE_SHARE = 0.6, 0.15
 ENOUGH_SPEAKERS, MOST_RESTRAINT = 12, 2.5
@@ -33,21 +35,11 @@ def train_frames(
     rng, n_states = np.random.default_rng(seed), acoustics.tree.n_states
     paths = [_path(acoustics, item) for item in items]
 
-    def draw(copies: Sequence[Copy]) -> tuple[Floats, Ints]:
-        rows, labels = [], []
-        for copy in copies:
-            states = paths[copy.item][copy.sources]
-            chance = np.where(states < STATES, SILENCE_SHARE, SPEECH_SHARE)
-            at = np.flatnonzero((rng.random(len(states)) < chance) & (states >= 0))
-            rows.append(copy.view("adapted").spliced(OFFSETS, at))
-            labels.append(states[at])
-        return np.concatenate(rows), np.concatenate(labels)
-
-    X, y = draw(rounds[0])
+    X, y = map(np.concatenate, zip(*_examples(rounds[0], paths, rng), strict=True))
     counts = np.bincount(y, minlength=n_states) + 1
     directions, n_examples = discriminants(X, y, DIMENSIONS), len(rounds) * len(y)
-    del X
-    stream = map(draw, cycle(rounds))
+    later = (_examples(copies, paths, rng) for copies in islice(cycle(rounds), 1, None))
+    stream = chain([(X, y)], chain.from_iterable(later))
     trust = _trust(items) if beside_hmm else 1.0
     projection, network = train_network(
         stream, directions, n_states, n_centres, n_examples, seed, MOST_RESTRAINT * (1 - trust)
@@ -55,6 +47,18 @@ def train_frames(
     network = replace(network, readout=trust * network.readout, bias=trust * network.bias)
     log_priors = trust * np.log(counts / counts.sum()).astype(np.float32)
     return FrameModel(OFFSETS, log_priors, projection, network)
+
+
+def _examples(
+    copies: Sequence[Copy], paths: Sequence[Ints], rng: np.random.Generator
+) -> Iterator[tuple[Floats, Ints]]:
+    """A draw of the copies' frames with their states, in random order."""
+    speech = Speech.of([frames for copy in copies for frames in copy.view("adapted").utterances])
+    states = np.concatenate([paths[copy.item][copy.sources] for copy in copies])
+    chance = np.where(states < STATES, SILENCE_SHARE, SPEECH_SHARE)
+    drawn = rng.permutation(np.flatnonzero((rng.random(len(states)) < chance) & (states >= 0)))
+    for at in np.array_split(drawn, max(1, len(drawn) // CHUNK_ROWS)):
+        yield speech.spliced(OFFSETS, at), states[at]
 
 
 def _trust(items: Sequence[Aligned]) -> float:

@@ -8,7 +8,7 @@ from itertools import filterfalse
 
 import numpy as np
 
-from kernelasr.corpus.check import check_utterances, usable
+from kernelasr.corpus.check import without_faults
 from kernelasr.corpus.utterance import Utterance
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import NARROW_BAND_HZ, bandwidth
@@ -85,10 +85,7 @@ def train_models(
     begin("checking the corpus")
     lexicon, utterances = in_units(utterances, lexicon, ngram, settings)
     order = settings.ngram_order or NGRAM_ORDERS[settings.language.unit]
-    faults = check_utterances(utterances, lexicon)
-    utterances = usable(utterances, faults)
-    for fault in faults:
-        log.warning("left out: %s", fault)
+    utterances = without_faults(utterances, lexicon)
     if ngram is not None and (missing := ngram.missing(lexicon.words)):
         log.warning("not in the language model: %s", " ".join(missing))
 

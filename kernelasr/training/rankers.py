@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from kernelasr.hybrid.ranking import Ranked
 from kernelasr.hybrid.weights import USUAL, fit_weights, total
@@ -12,7 +13,6 @@ from kernelasr.language.subwords import join
 from kernelasr.parallel import each
 from kernelasr.recognizer.decoding import LANGUAGE_WEIGHT, Decoder
 from kernelasr.recognizer.model import Model, Ranker
-from kernelasr.scoring import word_errors
 from kernelasr.training.batches import Batch
 from kernelasr.training.calibration import calibrate
 
@@ -59,7 +59,7 @@ def fit_ranker(
     def errors(ranked: Ranked, spoken: tuple[str, ...]) -> list[int]:
         texts = map(join, (spoken, *ranked.hypotheses.texts))
         heard = [[alike.get(word, word) for word in text] for text in texts]
-        return [word_errors(heard[0], text).errors for text in heard[1:]]
+        return [Levenshtein.distance(heard[0], text) for text in heard[1:]]
 
     scored = [(ranked.columns, np.array(errors(ranked, spoken))) for ranked, spoken in lists]
     weights = fit_weights(scored, usual)

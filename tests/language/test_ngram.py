@@ -36,6 +36,20 @@ def textbook(entries, history, word):
     return entries.get(history, (0, 0))[1] + textbook(entries, history[1:], word)
 
 
+def next_score(grammar, state, word):
+    for arc in range(*grammar.offsets[state : state + 2]):
+        if grammar.words[arc] == word:
+            return grammar.scores[arc]
+    if grammar.backoff[state] < 0:
+        return -math.inf
+    return grammar.backoff_score[state] + next_score(grammar, grammar.backoff[state], word)
+
+
+def test_a_flat_ngram_promises_no_more_than_it_gives():
+    grammar = NGram.flat(DIGITS).grammar(DIGITS)
+    assert grammar.ceilings[0] == pytest.approx(next_score(grammar, 0, 3))
+
+
 def write_pruned_model(path, rng, order):
     """Random entries, so that histories and suffixes are often absent."""
     words = ["a", "b", "c", "<unk>"]
@@ -66,6 +80,8 @@ def test_scores_and_grammar_follow_the_back_off_rule(tmp_path, seed):
         logs = [textbook(entries, marked[:i], marked[i]) for i in range(1, len(marked))]
         assert model.score(sentence) == pytest.approx(LN_10 * sum(logs), abs=1e-4)
         assert grammar.score(numbers) == pytest.approx(LN_10 * sum(logs), abs=1e-4)
+    for state, ceiling in enumerate(grammar.ceilings):
+        assert all(next_score(grammar, state, word) <= ceiling + 1e-5 for word in range(len(words)))
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])

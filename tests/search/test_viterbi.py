@@ -126,17 +126,16 @@ def aligner(text, tying):
     return Search(VOCABULARY, graph, tying.reshape(-1, STATES)[graph.triphones].ravel())
 
 
-def searcher(tying, ngram, pattern=None, weight=2.0, bonus=0.7):
+def searcher(tying, ngram, pattern=None, weight=2.0):
     language, tied = ngram.grammar(VOCABULARY.words), tying.reshape(-1, STATES)
     allowed = pattern and Pattern.parse(pattern).grammar(VOCABULARY.words)
     graph = word_loop(VOCABULARY, tied, language.unigram_scores(len(SPOKEN)))
     states = tied[graph.triphones].ravel()
-    return Search(VOCABULARY, graph, states, language, allowed, weight, bonus)
+    return Search(VOCABULARY, graph, states, language, allowed, weight)
 
 
 def path_scores(search, found):
-    counts = np.array([len(text) for text in found.texts])
-    return found.acoustic + search.weight * found.language + search.bonus * counts
+    return found.acoustic + search.weight * found.language
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -154,7 +153,7 @@ def test_lists_hold_the_best_distinct_texts(seed, pattern):
     tying, scores, ngram = random_problem(seed, 14)
     search, paths = searcher(tying, ngram, pattern), best_by_text(tying, scores)
     expected = {
-        text: path.score + search.weight * ngram.score(text) + search.bonus * len(text)
+        text: path.score + search.weight * ngram.score(text)
         for text, path in paths.items()
         if pattern is None or re.fullmatch(pattern, "".join(text))
     }

@@ -14,6 +14,7 @@ from kernelasr.errors import InputError
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
 from kernelasr.language.subwords import TIE
+from kernelasr.recognizer.decoding import BEAM
 from kernelasr.recognizer.recognizer import Recognizer
 from kernelasr.studies.units.lexicons import cut_to, half_guessed
 from kernelasr.studies.units.measure import count_errors
@@ -72,7 +73,7 @@ def test_units_spell_unseen_words_with_their_times(speller):
 def test_ties_always_meet_and_no_silence_falls_between_them(speller):
     (decoder,) = speller.decoders()
     scores = np.random.default_rng(0).normal(0, 20, (150, speller.model.acoustics.tree.n_states))
-    found = decoder.searcher.best(scores.astype(np.float32), 50, decoder.beam)
+    found = decoder.searcher.best(scores.astype(np.float32), 50, BEAM)
     assert any(TIE in unit for text in found.texts for unit in text)
     for number, text in enumerate(found.texts):
         assert all(a.endswith(TIE) == b.startswith(TIE) for a, b in pairwise(["", *text, ""]))
