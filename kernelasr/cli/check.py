@@ -21,8 +21,11 @@ def check(
     from kernelasr.language.lexicon import Lexicon
     from kernelasr.parallel import workers
 
-    words = None if lexicon is None else Lexicon.read(lexicon)
     utterances, faults = scan_corpus(corpus, run_commands=run_commands)
+    texts = [utterance.text for utterance in utterances if utterance.text]
+    words = Lexicon.for_transcripts(texts) if lexicon is None else Lexicon.read(lexicon)
+    if words.spelled:
+        console.warn(f"training would spell these by their characters: {' '.join(words.spelled)}")
     with workers(jobs), console.counter("checking the audio"):
         faults += check_utterances(utterances, words)
     n_speakers = len({utterance.speaker for utterance in utterances} - {None})

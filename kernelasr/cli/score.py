@@ -106,7 +106,7 @@ def _show(summary: dict[str, Any]) -> None:
     low, high = map(shown, summary["interval"])
     kinds = ", ".join(map(count, ("substitutions", "deletions", "insertions")))
     print(f"WER   {shown(summary['wer'])}  {count('errors')} in {count('words')}: {kinds}")
-    print(f"      95% interval {low} to {high}, over {count('utterances')}")
+    print(f"      95% interval {low} to {high}")
     character_errors = f"{count('character_errors', 'error')} in {count('characters')}"
     print(f"CER   {shown(summary['cer'])}  {character_errors}")
     if "ceps" in summary:

@@ -39,8 +39,13 @@ class Score(Errors):
     def interval(
         self, speakers: Mapping[str, str] | None = None, *, level: float = 0.95
     ) -> tuple[float, float]:
-        """A bootstrap interval of the WER. `speakers` maps utterance IDs to their speakers."""
-        return bootstrap_interval(*self._by_speaker(speakers), level=level)
+        """A bootstrap interval of the WER. `speakers` maps utterance IDs to their speakers.
+
+        It also covers the interval by utterance, since a few speakers may be alike by chance.
+        """
+        groupings = (speakers, None) if speakers else (None,)
+        ends = [bootstrap_interval(*self._by_speaker(each), level=level) for each in groupings]
+        return min(low for low, _ in ends), max(high for _, high in ends)
 
     def p_value(self, other: "Score", speakers: Mapping[str, str] | None = None) -> float:
         """The paired test of this system against another on the same utterances."""

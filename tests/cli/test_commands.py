@@ -48,6 +48,7 @@ def test_check_lists_every_fault(cli, heard, tmp_path):
     assert status == 1 and "SEVN" in out and "lost.wav" in out
     listed = json.loads(cli("check", corpus, "--lexicon", lexicon, "--json").out)["faults"]
     assert {fault["utterance"] for fault in listed} == {heard.id, "lost"}
+    assert "characters: SEVN" in cli("check", corpus).err
 
 
 def test_train_refuses_a_bad_output_before_any_work(cli, tiny_corpus, heard):

@@ -106,3 +106,9 @@ def test_speakers_are_the_unit_of_chance():
     assert poor.p_value(perfect) == 2 * 0.5**50
     with pytest.raises(InputError, match="same utterances"):
         poor.p_value(score({"u": "A"}, {}))
+
+
+def test_a_few_speakers_who_are_alike_do_not_narrow_the_interval():
+    references = {str(number): "A" for number in range(60)}
+    result = score(references, {id: "AB"[int(id) % 2] for id in references})
+    assert result.interval({id: str(int(id) // 20) for id in references}) == result.interval()
