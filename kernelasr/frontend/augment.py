@@ -12,6 +12,7 @@ from kernelasr.frontend.speech import Speech
 
 NOISE_FLICKER = 0.5  # nats by which a noise's energy varies from one filter and frame to the next
 NOISE_COLOUR = 1.5  # nats by which its spectrum departs from flat
+FORMANT_HZ, FORMANT_MOBILITY = (450.0, 1400.0, 2600.0), (1.0, 1.0, 0.6)
 COLOUR_TERMS = 5  # cosines in a smooth spectral curve
 
 
@@ -21,6 +22,8 @@ class Augmentation:
 
     warp: Annotated[float, 0, 0.5] = 0.1
     """Frequencies are scaled by up to this share."""
+    formants: Annotated[float, 0, 0.5] = 0.0
+    """The spread of a further scaling for each formant on its own, as accents have it."""
     speed: Annotated[float, 0, 0.5] = 0.15
     """Durations are scaled by up to this share."""
     noise: Annotated[float, 0, 1] = 0.3
@@ -38,7 +41,7 @@ class Augmentation:
         for frames, first in zip(log_mel.utterances, log_mel.bounds, strict=False):
             length = max(1, round(len(frames) * (1 + rng.uniform(-self.speed, self.speed))))
             times = ((np.arange(length) + 0.5) * (len(frames) / length)).astype(int)
-            copy = frames[times] @ warp_matrix(centres_hz, 1 + rng.uniform(-self.warp, self.warp))
+            copy = frames[times] @ warp_matrix(centres_hz, self._factors(centres_hz, rng))
             copy += self.channel * _colour(copy.shape[1], rng)
             energies = np.exp(copy)
             if rng.random() < self.noise:
@@ -47,8 +50,13 @@ class Augmentation:
             sources.append(first + times)
         return Speech.of(copies, one_speaker=log_mel.one_speaker), np.concatenate(sources)
 
+    def _factors(self, centres_hz: Floats, rng: np.random.Generator) -> Floats:
+        moves = self.formants * rng.normal(0, FORMANT_MOBILITY)
+        voice = 1 + rng.uniform(-self.warp, self.warp)
+        return voice * np.exp(np.interp(centres_hz, FORMANT_HZ, moves))
 
-def warp_matrix(centres_hz: Floats, factor: float) -> Floats:
+
+def warp_matrix(centres_hz: Floats, factor: float | Floats) -> Floats:
     """The matrix that reads each filter at `factor` times its frequency."""
     filters = np.arange(len(centres_hz))
     places = np.interp(factor * centres_hz, centres_hz, filters)

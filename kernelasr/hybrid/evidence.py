@@ -14,8 +14,8 @@ from kernelasr.search.vocabulary import Vocabulary
 
 Columns = dict[str, Floats]  # each (n_hypotheses,)
 
-LEAST_LOG_POSTERIOR = -12.0  # no machine is trusted to be surer than this
-OTHER_SHARE = -3.0  # the log chance that a segment judged OTHER is a real unit after all
+LEAST_LOG_POSTERIOR = -8.0  # no machine is trusted to be surer than this
+OTHER_SHARE = -4.0  # the log chance that a segment judged OTHER is a real unit after all
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from kernelasr.machines._adam import adam_step
 BATCH_ROWS = 256
 RATE = 3e-3
 WARM_UP_STEPS = 100
+LEAST_STEPS = 250  # with fewer, a machine is little better than its random start
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's decay rates
 START_WIDTH = 4.0  # gamma times the total variance, at first
 START_SHRINK = 0.7  # centres begin at examples, drawn towards the mean
@@ -46,7 +47,7 @@ def train_network(
     counts = np.bincount(y, minlength=n_classes) + 1
     learner = _Learner(some, directions * spread[:, None], counts, n_centres, rng)
     noise = restraint * INPUT_NOISE * rng.standard_normal(8 * BATCH_ROWS * X.shape[1], np.float32)
-    n_steps = max(1, n_examples // BATCH_ROWS)
+    n_steps = max(LEAST_STEPS, n_examples // BATCH_ROWS)
     for step, (X, y) in zip(range(n_steps), _batches(chain([first], rounds), rng), strict=False):
         X -= mean
         X /= spread

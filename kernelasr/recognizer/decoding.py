@@ -29,11 +29,12 @@ from kernelasr.search.vocabulary import Vocabulary
 LIST_LENGTH = 50
 LANGUAGE_WEIGHT = 14.0  # in the search, against a frame's log likelihood
 FRAME_WEIGHTS = {"hmm": 0.45, "frames": 1.2}  # in the search, where a model has both
+LEAST_LOG_RATIO = -7.0  # a frame model is too sure that a rare word was not said
 LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
 # A search that only has to tell which states a speaker's frames are in scores every other frame.
 # Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.
 ROUGH_STRIDE, ROUGH_LANGUAGE_WEIGHT, ROUGH_BEAM = 2, 7.0, Beam(width=70.0, max_active=300)
-BEAM = Beam(width=150.0, margin=120.0, max_active=1200)  # only many words fill it
+BEAM = Beam(width=150.0, margin=100.0, max_active=1200)  # only many words fill it
 UNADAPTED_BEAM = replace(BEAM, width=190.0)  # a voice that the model does not fit strays further
 
 
@@ -122,7 +123,9 @@ def _scores(
     frames: Floats, mixtures: Mixtures, model: FrameModel | None, stride: int = 1
 ) -> dict[str, Floats]:
     scores = {"hmm": mixtures.log_likelihoods(frames[::stride])}
-    return scores if model is None else scores | {"frames": model.log_ratios(frames, stride)}
+    if model is not None:
+        scores["frames"] = np.maximum(model.log_ratios(frames, stride), LEAST_LOG_RATIO)
+    return scores
 
 
 def _combined(scores: Mapping[str, Floats]) -> Floats:

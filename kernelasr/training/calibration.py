@@ -10,6 +10,7 @@ from kernelasr.arrays import Bools, Floats, Ints
 from kernelasr.hybrid.clues import Clues, nearest_words, text_sounds, word_clues, word_sounds
 from kernelasr.hybrid.confidence import Calibration, Logistic, chance, grammar_odds, text_clues
 from kernelasr.hybrid.ranking import Ranked
+from kernelasr.hybrid.units import UNITS
 from kernelasr.language.grammar import Grammar
 from kernelasr.recognizer.decoding import Decoder
 from kernelasr.scoring import word_errors
@@ -19,7 +20,14 @@ from kernelasr.scoring import word_errors
 Prior = Mapping[str, tuple[float, float]]
 WORD_PRIOR = {"bias": (3.5, 1.5), "list": (0.45, 0.15), "misfit": (-0.4, 0.3)}
 TEXT_PRIOR = {"bias": (1.5, 1.5), "list": (0.2, 0.2), "words": (0.7, 0.3)}
-GENUINE_PRIOR = {"bias": (0.0, 2.0), "misfit": (-1.0, 0.7), "stretch": (-2.0, 0.1)}
+GENUINE_PRIOR = {
+    "bias": (0.0, 2.0),
+    "misfit": (-1.0, 0.7),
+    "stretch": (-2.0, 0.1),
+    # Held-out speakers flatter the judges, which also doubt a right word in a new accent.
+    **dict.fromkeys(UNITS, (-0.55, 0.02)),
+    "frames pause gap": (-0.9, 0.03),  # impostors seldom leave speech to a pause, as strangers do
+}
 
 ALLOWED_SHARES = (1.0, 0.3)  # of the unspoken words, in turn, are left to an impostor
 IMPOSTOR_LIST_LENGTH = 5
