@@ -9,6 +9,18 @@ import numpy as np
 include "../wide.pxi"
 
 
+def moments(const float[:, :] features):
+    cdef Py_ssize_t n = features.shape[1], t, d
+    cdef float[:, ::1] rows = np.empty((features.shape[0], 2 * n + 1), np.float32)
+    with nogil:
+        for t in range(features.shape[0]):
+            rows[t, 0] = 1
+            for d in range(n):
+                rows[t, 1 + d] = features[t, d]
+                rows[t, 1 + n + d] = features[t, d] * features[t, d]
+    return rows.base
+
+
 cdef wide_int log_sum(const float* rows, Py_ssize_t n_rows, Py_ssize_t width, float* peak,
                             float* total) noexcept nogil:
     cdef Py_ssize_t row, t

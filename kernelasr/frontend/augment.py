@@ -7,11 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
-from kernelasr.frontend.mfcc import against_loudest
+from kernelasr.frontend.mfcc import against_loudest, loudest
 from kernelasr.frontend.speech import Speech
 
 NOISE_FLICKER = 0.5  # nats by which a noise's energy varies from one filter and frame to the next
 NOISE_COLOUR = 1.5  # nats by which its spectrum departs from flat
+NOISE_RANGE_DB = 25.0  # from the loudest noise to the faintest
 FORMANT_HZ, FORMANT_MOBILITY = (450.0, 1400.0, 2600.0), (1.0, 1.0, 0.6)
 COLOUR_TERMS = 5  # cosines in a smooth spectral curve
 
@@ -37,43 +38,48 @@ class Augmentation:
         self, log_mel: Speech, centres_hz: Floats, rng: np.random.Generator
     ) -> tuple[Speech, Ints]:
         """A changed copy, and for each of its frames the original frame that it stands for."""
-        copies, sources = [], []
-        for frames, first in zip(log_mel.utterances, log_mel.bounds, strict=False):
-            length = max(1, round(len(frames) * (1 + rng.uniform(-self.speed, self.speed))))
-            times = ((np.arange(length) + 0.5) * (len(frames) / length)).astype(int)
-            copy = frames[times] @ warp_matrix(centres_hz, self._factors(centres_hz, rng))
-            copy += self.channel * _colour(copy.shape[1], rng)
-            energies = np.exp(copy)
-            if rng.random() < self.noise:
-                energies += _noise(energies, rng.uniform(self.noise_db, self.noise_db + 25), rng)
-            copies.append(against_loudest(energies))
-            sources.append(first + times)
-        return Speech.of(copies, one_speaker=log_mel.one_speaker), np.concatenate(sources)
+        n, n_filters, before = len(log_mel), len(centres_hz), np.diff(log_mel.bounds)
+        lengths = np.maximum(1, before * (1 + rng.uniform(-self.speed, self.speed, n))).astype(int)
+        bounds, owner = np.append(0, lengths.cumsum()), np.repeat(np.arange(n), lengths)
+        times = (np.arange(len(owner)) - bounds[owner] + 0.5) * (before / lengths)[owner]
+        sources = log_mel.bounds[owner] + times.astype(int)
+        paced = Speech(log_mel.frames.take(sources, axis=0), bounds, log_mel.one_speaker)
 
-    def _factors(self, centres_hz: Floats, rng: np.random.Generator) -> Floats:
-        moves = self.formants * rng.normal(0, FORMANT_MOBILITY)
-        voice = 1 + rng.uniform(-self.warp, self.warp)
-        return voice * np.exp(np.interp(centres_hz, FORMANT_HZ, moves))
+        frames = paced.times(warp_matrix(centres_hz, self._factors(n, centres_hz, rng))).frames
+        frames += (self.channel * _colours(n, n_filters, rng)).take(owner, axis=0)
+        energies = np.exp(frames, out=frames)
+        noisy = np.flatnonzero((rng.random(n) < self.noise)[owner])
+        noises = self._noises(loudest(energies, bounds), n_filters, rng)[owner[noisy]]
+        energies[noisy] += noises * np.exp(
+            NOISE_FLICKER * rng.standard_normal(noises.shape, np.float32)
+        )
+        return paced.with_frames(against_loudest(energies, bounds)), sources
+
+    def _factors(self, n: int, centres_hz: Floats, rng: np.random.Generator) -> Floats:
+        """(n, n_filters) by which each of `n` voices scales each frequency."""
+        reach = [np.interp(centres_hz, FORMANT_HZ, row) for row in np.diag(FORMANT_MOBILITY)]
+        accents = self.formants * rng.standard_normal((n, len(reach))) @ reach
+        return (1 + rng.uniform(-self.warp, self.warp, (n, 1))) * np.exp(accents)
+
+    def _noises(self, peaks: Floats, n_filters: int, rng: np.random.Generator) -> Floats:
+        """A spectrum for each utterance, from the energy of its loudest frame."""
+        spectra = np.exp(NOISE_COLOUR * _colours(len(peaks), n_filters, rng))
+        levels = peaks * 10 ** (-(self.noise_db + rng.uniform(0, NOISE_RANGE_DB, len(peaks))) / 10)
+        return (spectra * (levels / spectra.sum(axis=1))[:, None]).astype(np.float32)
 
 
 def warp_matrix(centres_hz: Floats, factor: float | Floats) -> Floats:
-    """The matrix that reads each filter at `factor` times its frequency."""
-    filters = np.arange(len(centres_hz))
-    places = np.interp(factor * centres_hz, centres_hz, filters)
-    return np.maximum(0, 1 - np.abs(filters[:, None] - places)).astype(np.float32)
+    """The matrix that reads each filter at `factor` times its frequency, or one for each row."""
+    filters = np.arange(len(centres_hz), dtype=np.float32)
+    places = np.interp(factor * centres_hz, centres_hz, filters).astype(np.float32)
+    return np.maximum(0, 1 - np.abs(filters[:, None] - places[..., None, :]))
 
 
-def _colour(n_filters: int, rng: np.random.Generator) -> Floats:
-    return rng.standard_normal(COLOUR_TERMS, np.float32) @ _waves(n_filters)
+def _colours(n: int, n_filters: int, rng: np.random.Generator) -> Floats:
+    return rng.standard_normal((n, COLOUR_TERMS), np.float32) @ _waves(n_filters)
 
 
 @cache
 def _waves(n_filters: int) -> Floats:
     terms = np.arange(1, COLOUR_TERMS + 1)[:, None]
     return (np.cos(terms * np.linspace(0, np.pi, n_filters)) / terms).astype(np.float32)
-
-
-def _noise(energies: Floats, below_db: float, rng: np.random.Generator) -> Floats:
-    spectrum = np.exp(NOISE_COLOUR * _colour(energies.shape[1], rng))
-    spectrum *= energies.sum(axis=1).max() * 10 ** (-below_db / 10) / spectrum.sum()
-    return spectrum * np.exp(NOISE_FLICKER * rng.standard_normal(energies.shape, np.float32))

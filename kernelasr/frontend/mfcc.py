@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kernelasr.arrays import Floats
+from kernelasr.arrays import Floats, Ints
 from kernelasr.errors import InputError
 from kernelasr.frontend.audio import Audio
 from kernelasr.frontend.speech import FRAMES_PER_SECOND, Speech
@@ -69,7 +69,7 @@ class FrontEnd:
             # With no norm, NumPy would take the transform in double precision.
             parts = np.fft.rfft(padded[: len(block)], norm="ortho").view(np.float32)
             energies[start : start + BLOCK_FRAMES] = np.square(parts, out=parts) @ filters
-        return against_loudest(energies)
+        return against_loudest(energies, np.array([0, n_frames]))
 
     def cepstra(self, log_mel: Speech) -> Speech:
         """Cepstra less the mean of each speaker, or of each utterance that stands alone."""
@@ -84,8 +84,14 @@ class FrontEnd:
         return replace(self, typical=log_mel[is_loud(log_mel)].mean(axis=0) @ self.cosines)
 
 
-def against_loudest(energies: Floats) -> Floats:
-    return np.log(energies / (energies.sum(axis=1).max() or 1) + np.float32(FLOOR))
+def loudest(energies: Floats, bounds: Ints) -> Floats:
+    """The energy of each utterance's loudest frame."""
+    return np.maximum.reduceat(energies @ np.ones(energies.shape[1], np.float32), bounds[:-1])
+
+
+def against_loudest(energies: Floats, bounds: Ints) -> Floats:
+    peaks = np.repeat(loudest(energies, bounds), np.diff(bounds))
+    return np.log(energies / np.where(peaks, peaks, 1)[:, None] + np.float32(FLOOR))
 
 
 def is_loud(log_mel: Floats) -> Floats:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
+from kernelasr.frontend._splice import splice
 
 FRAMES_PER_SECOND = 100
 
@@ -38,10 +39,17 @@ class Speech:
     def with_frames(self, frames: Floats) -> "Speech":
         return replace(self, frames=frames)
 
+    def times(self, matrices: Floats) -> "Speech":
+        """Each utterance's frames times the next matrix of a stack, which repeats if short."""
+        products = np.empty((len(self.frames), matrices.shape[2]), np.float32)
+        for (start, end), matrix in zip(pairwise(self.bounds.tolist()), cycle(matrices)):
+            np.matmul(self.frames[start:end], matrix, out=products[start:end])
+        return self.with_frames(products)
+
     def spliced(self, offsets: Sequence[int], at: Ints | None = None) -> Floats:
         """Each frame (or those `at`) beside its neighbours. An utterance's edge frames repeat."""
         at = np.arange(len(self.frames)) if at is None else at
-        owner = np.searchsorted(self.bounds, at, side="right")
-        first, last = self.bounds[owner - 1, None], self.bounds[owner, None] - 1
-        rows = np.minimum(np.maximum(at[:, None] + np.asarray(offsets), first), last)
-        return self.frames.take(rows, axis=0).reshape(len(at), len(offsets) * self.frames.shape[1])
+        spliced = np.empty((len(at), len(offsets) * self.frames.shape[1]), np.float32)
+        bounds, at, steps = (np.asarray(each, np.intp) for each in (self.bounds, at, offsets))
+        splice(np.ascontiguousarray(self.frames, np.float32), bounds, at, steps, spliced)
+        return spliced

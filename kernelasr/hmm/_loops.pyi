@@ -1,5 +1,6 @@
 from kernelasr.arrays import Floats, Ints
 
+def moments(features: Floats) -> Floats: ...
 def log_sum_groups(values: Floats, offsets: Ints, sums: Floats) -> None: ...
 def responsibilities(
     moments: Floats,

@@ -9,7 +9,7 @@ import numpy as np
 from kernelasr.arrays import Floats, Ints
 from kernelasr.hmm import _loops
 
-BLOCK_FRAMES = 128  # so that the densities of a block stay in the processor's cache
+BLOCK_VALUES, LEAST_BLOCK_FRAMES = 160_000, 128  # a block's densities stay in the processor's cache
 LEAST_SHARE = 0.01  # of a frame; a Gaussian with less of it is left out of the statistics
 
 
@@ -39,7 +39,7 @@ class Shares(NamedTuple):
 
 def moments(features: Floats) -> Floats:
     """Rows [1, x, x^2]. Log densities are linear in them, and statistics are their sums."""
-    return np.hstack([np.ones((len(features), 1), np.float32), features, features * features])
+    return _loops.moments(np.asarray(features, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +65,22 @@ class Mixtures:
         rows = [constant[:, None], self.means / self.variances, -0.5 / self.variances]
         return np.hstack(rows).astype(np.float32)
 
-    def log_likelihoods(self, features: Floats, states: Ints | None = None) -> Floats:
-        """(n_frames, n_states), or a column for each of `states` (ascending, distinct)."""
+    def log_likelihoods(self, features: Floats) -> Floats:
+        """(n_frames, n_states)"""
+        return self.of_moments(moments(features))
+
+    def of_moments(self, rows: Floats, states: Ints | None = None) -> Floats:
+        """The same from `moments`, or a column for each of `states` (ascending, distinct)."""
         natural, offsets = self.natural, self.offsets
         if states is not None:
             wanted = np.zeros(self.n_states, bool)
             wanted[states] = True
             natural = natural[wanted[self.state_of]]
             offsets = np.append(0, np.cumsum(np.diff(offsets)[states])).astype(np.int32)
-        rows = moments(features)
-        result = np.empty((len(features), len(offsets) - 1), np.float32)
-        for start in range(0, len(rows), BLOCK_FRAMES):
-            block = slice(start, start + BLOCK_FRAMES)
+        result = np.empty((len(rows), len(offsets) - 1), np.float32)
+        step = max(LEAST_BLOCK_FRAMES, BLOCK_VALUES // len(natural) // 16 * 16)
+        for start in range(0, len(rows), step):
+            block = slice(start, start + step)
             _loops.log_sum_groups(natural @ rows[block].T, offsets, result[block])
         return result
 

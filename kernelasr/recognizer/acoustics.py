@@ -1,14 +1,14 @@
 """The HMM side of a recognizer: from log mel energies to features and their likelihoods."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
 
 import numpy as np
 
 from kernelasr.arrays import Floats
 from kernelasr.frontend.mfcc import FrontEnd, project
 from kernelasr.frontend.speech import Speech
-from kernelasr.hmm.mixtures import Mixtures, Shares
+from kernelasr.hmm.mixtures import Mixtures, Shares, moments
 from kernelasr.hmm.transforms import apply_affine, fmllr, fmllr_from_others
 from kernelasr.hmm.tree import Tree
 from kernelasr.hmm.triphones import STATES
@@ -60,23 +60,35 @@ def crossed_transforms(mixtures: Mixtures, features: Speech, states: Shares) -> 
 
 def transformed(features: Speech, transforms: Floats) -> Speech:
     """Apply one transform to all the utterances, or those of a stack to each in turn."""
-    pairs = zip(features.utterances, cycle(transforms.reshape(-1, *transforms.shape[-2:])))
-    return features.with_frames(np.concatenate([apply_affine(*pair) for pair in pairs]))
+    if transforms.ndim == 2:
+        return features.with_frames(apply_affine(features.frames, transforms))
+    shifts = np.resize(transforms[:, -1], (len(features), transforms.shape[2]))
+    moved = features.times(transforms[:, :-1])
+    return moved.with_frames(moved.frames + shifts.repeat(np.diff(features.bounds), axis=0))
 
 
 def align_frames(
     vocabulary: Vocabulary,
-    graph: Graph,
+    graphs: Sequence[Graph],
     tree: Tree,
     mixtures: Mixtures,
-    features: Floats,
+    features: Speech,
     *,
     soft: bool = False,
 ) -> Shares:
-    """Share an utterance's frames among codes, STATES * triphone + state, which outlive a tree."""
-    states, columns = np.unique(tree.tied[graph.triphones].ravel(), return_inverse=True)
-    search = Search(vocabulary, graph, columns.astype(np.int32))
-    scores = mixtures.log_likelihoods(features, states)
-    frames, nodes, weights = search.occupancies(scores, ALIGNMENT_BEAM, soft=soft)
-    codes = STATES * graph.triphones[nodes // STATES] + nodes % STATES
-    return Shares(frames, codes, weights.astype(np.float32)).where(weights >= LEAST_OCCUPANCY)
+    """Share the utterances' frames among codes, STATES * triphone + state, which outlive a tree."""
+    rows, parts = features.with_frames(moments(features.frames)), []
+    for graph, own, start in zip(graphs, rows.utterances, rows.bounds.tolist(), strict=False):
+        states, columns = np.unique(tree.tied[graph.triphones].ravel(), return_inverse=True)
+        search = Search(vocabulary, graph, columns.astype(np.int32))
+        scores = mixtures.of_moments(own, states)
+        frames, nodes, weights = search.occupancies(scores, ALIGNMENT_BEAM, soft=soft)
+        parts.append(
+            (
+                start + frames,
+                STATES * graph.triphones[nodes // STATES] + nodes % STATES,
+                weights.astype(np.float32),
+            )
+        )
+    shares = Shares(*map(np.concatenate, zip(*parts, strict=True)))
+    return shares.where(shares.weights >= LEAST_OCCUPANCY)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,8 @@ class Batch:
         return int(self.bounds[-1])
 
     def log_mel(self) -> Speech:
-        frames = np.memmap(self.stem.with_suffix(".mel"), np.float32, "r").view(np.ndarray)
+        with self.stem.with_suffix(".mel").open("rb") as file:
+            frames = np.frombuffer(mmap(file.fileno(), 0, access=ACCESS_READ), np.float32)
         return Speech(
             frames.reshape(self.n_frames, -1), self.bounds, one_speaker=self.speaker is not None
         )

@@ -60,13 +60,8 @@ def flat_start(vocabulary: Vocabulary, batch: Batch) -> Aligned:
 
 def realign(model: Acoustics, vocabulary: Vocabulary, soft: bool, item: Aligned) -> Aligned:
     features, mixtures = item.features(model), model.mixtures_for(item.transform)
-    parts = []
-    for graph, frames, start in zip(
-        item.batch.graphs(), features.utterances, features.bounds.tolist(), strict=False
-    ):
-        shares = align_frames(vocabulary, graph, model.tree, mixtures, frames, soft=soft)
-        parts.append(shares._replace(frames=shares.frames + start))
-    return replace(item, codes=Shares(*map(np.concatenate, zip(*parts, strict=True))))
+    codes = align_frames(vocabulary, item.batch.graphs(), model.tree, mixtures, features, soft=soft)
+    return replace(item, codes=codes)
 
 
 def adapt(model: Acoustics, crossed: bool, item: Aligned) -> Aligned:

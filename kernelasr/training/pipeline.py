@@ -16,7 +16,7 @@ from kernelasr.frontend.mfcc import FrontEnd, is_loud
 from kernelasr.frontend.speech import FRAMES_PER_SECOND
 from kernelasr.language.lexicon import Lexicon
 from kernelasr.language.ngram import NGram
-from kernelasr.parallel import scratch_folder, side_by_side
+from kernelasr.parallel import scratch_folder
 from kernelasr.recognizer.model import Model, Ranker
 from kernelasr.search.vocabulary import Vocabulary
 from kernelasr.training.audit import LEAST_SPEECH_SECONDS, audit
@@ -26,7 +26,7 @@ from kernelasr.training.passes import sample_items
 from kernelasr.training.rankers import fit_rankers
 from kernelasr.training.segmental import train_segmental
 from kernelasr.training.settings import FrontEndSettings, Settings
-from kernelasr.training.sources import Sources
+from kernelasr.training.sources import Job, Sources, run_jobs, with_machines
 from kernelasr.training.units import NGRAM_ORDERS, in_units
 
 log = logging.getLogger(__name__)
@@ -117,22 +117,24 @@ def train_models(
         for variant in variants:
             begin(FIRST_OWN_STAGE)
             sources = Sources(variant, vocabulary)
-            rehearsal = sources.prepare(early, early_items, REHEARSAL_EFFORT)
-            machines = sources.prepare(final, bootstrap.items)
+            rehearsal = sources.jobs(early, early_items, REHEARSAL_EFFORT)
+            jobs = sources.jobs(final, bootstrap.items)
+            jobs.insert(0, partial(_weigh, early, rehearsal, held_out, variant))
 
             begin("kernel machines and weights")
-            # The frame machine is one long job, which leaves cores for the rehearsal.
-            model, rankers = side_by_side([machines, partial(_weigh, rehearsal, held_out)])
-            del rehearsal, machines  # and with them the augmented copies
+            rankers, *machines = run_jobs(jobs, variant)
+            del rehearsal, jobs  # and with them the augmented copies
             provenance = {"settings": asdict(variant), "data": data}
-            model = replace(model, rankers=rankers, provenance=provenance)
+            model = replace(with_machines(final, machines), rankers=rankers, provenance=provenance)
             if variant.segmental:
                 model = train_segmental(model, known, held_out, early.ngram, variant)
             yield model
 
 
-def _weigh(rehearsal: Callable[[], Model], held_out: Sequence[Batch]) -> dict[str, Ranker]:
-    return fit_rankers(rehearsal(), held_out)
+def _weigh(
+    model: Model, rehearsal: Sequence[Job], held_out: Sequence[Batch], settings: Settings
+) -> dict[str, Ranker]:
+    return fit_rankers(with_machines(model, run_jobs(rehearsal, settings)), held_out)
 
 
 def _hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:

@@ -1,6 +1,6 @@
 """Train the kernel machines that join the HMM as knowledge sources."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,8 @@ from kernelasr.training.passes import Aligned, sample_items
 from kernelasr.training.rivals import Segments, find_segments
 from kernelasr.training.settings import Settings
 
+Job = Callable[[], Any]
+
 # Frames of augmented speech to train on. They bound time and memory, whatever the corpus.
 WANTED_FRAMES = {"softmax": 4_000_000, "svm": 700_000, "rvm": 1_800_000}
 MAX_COPIES = 30
@@ -39,15 +41,13 @@ class Sources:
 
     def train(self, model: Model, items: Sequence[Aligned], effort: float = 1.0) -> Model:
         """`model` with new machines. `effort` scales the amount of augmented speech."""
-        return self.prepare(model, items, effort)()
+        return with_machines(model, run_jobs(self.jobs(model, items, effort), self.settings))
 
-    def prepare(
-        self, model: Model, items: Sequence[Aligned], effort: float = 1.0
-    ) -> Callable[[], Model]:
-        """Make the examples for `train`, and return the rest of its work."""
+    def jobs(self, model: Model, items: Sequence[Aligned], effort: float = 1.0) -> list[Job]:
+        """Make the examples, and return the training of each machine, the longest first."""
         settings, machine = self.settings, self.settings.machine
         if machine.kind == "none":
-            return lambda: model
+            return []
         items = sample_items(items, WANTED_FRAMES[machine.kind])
         n_frames = sum(item.batch.n_frames for item in items)
         n_copies = machine.copies or min(MAX_COPIES, WANTED_FRAMES[machine.kind] / n_frames)
@@ -61,7 +61,7 @@ class Sources:
         )
         self._find_segments(model, [item for item in items if item.batch.stem not in self.segments])
 
-        jobs: list[Callable[[], Any]] = []
+        jobs: list[Job] = []
         if machine.kind == "softmax" and machine.frame_centres:
             arguments = model.acoustics, items, rounds, machine.frame_centres, settings.seed
             jobs.append(partial(train_frames, *arguments, self.beside_hmm))
@@ -71,8 +71,7 @@ class Sources:
             jobs.append(
                 partial(train_judge, unit, cutter.names, segments, bounds, rounds, settings, ids)
             )
-        # An SVM or RVM spreads its own classes over the workers.
-        return partial(_with_machines, model, jobs, each if machine.kind == "softmax" else map)
+        return jobs
 
     def _find_segments(self, model: Model, items: Sequence[Aligned]) -> None:
         cutters, rivals = list(self.cutters.values()), self.settings.segments.rivals
@@ -81,10 +80,13 @@ class Sources:
             self.segments[item.batch.stem] = segments
 
 
-def _with_machines(
-    model: Model, jobs: Sequence[Callable[[], Any]], run: Callable[..., Iterator[Any]]
-) -> Model:
+def run_jobs(jobs: Sequence[Job], settings: Settings) -> list[Any]:
+    if settings.machine.kind != "softmax":  # an SVM or RVM spreads its own classes over the workers
+        return [job() for job in jobs]
     # By number, so that a cluster's workers get the copies once and not with every job.
-    trained = list(run(lambda number: jobs[number](), range(len(jobs))))
+    return list(each(lambda number: jobs[number](), range(len(jobs))))
+
+
+def with_machines(model: Model, trained: Sequence[FrameModel | Judge | None]) -> Model:
     frames = next((part for part in trained if isinstance(part, FrameModel)), None)
     return replace(model, frames=frames, judges=tuple(p for p in trained if isinstance(p, Judge)))

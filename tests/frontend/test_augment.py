@@ -9,9 +9,15 @@ from kernelasr.frontend.speech import Speech
 
 CENTRES_HZ = np.linspace(100, 4000, 40)
 NONE = Augmentation(**{field.name: 0.0 for field in fields(Augmentation)})
+
+
+def log_mel_of(energies):
+    return against_loudest(energies, np.array([0, len(energies)]))
+
+
 RANDOM = np.random.default_rng(0)
 SPEECH = Speech.of(
-    [against_loudest(RANDOM.uniform(0.01, 1, (n, 40)).astype(np.float32)) for n in (80, 1, 30)],
+    [log_mel_of(RANDOM.uniform(0.01, 1, (n, 40)).astype(np.float32)) for n in (80, 1, 30)],
     one_speaker=True,
 )
 
@@ -55,7 +61,7 @@ def test_warping_moves_a_peak_both_ways_and_no_further_than_asked():
 def test_noise_fills_silence_and_stays_under_the_speech(seed):
     energies = np.zeros((200, 40), np.float32)
     energies[0] = 1
-    clean = Speech.of([against_loudest(energies)])
+    clean = Speech.of([log_mel_of(energies)])
     copy, _ = copy_of(clean, replace(NONE, noise=1.0, noise_db=15.0), seed)
     decibels = 10 * np.log10(np.exp(copy.frames[1:]).sum(axis=1).mean())
     assert -50 < decibels < -14

@@ -21,7 +21,7 @@ def test_densities_match_scikit_learn(mixtures):
     expected = np.column_stack([peer.score_samples(frames) for peer in peers])
     assert mixtures.log_likelihoods(frames) == pytest.approx(expected, rel=1e-4, abs=1e-3)
     some = np.array([1, 4, 5])
-    assert mixtures.log_likelihoods(frames, some) == pytest.approx(expected[:, some], rel=1e-3)
+    assert mixtures.of_moments(moments(frames), some) == pytest.approx(expected[:, some], rel=1e-3)
 
 
 def test_responsibilities_match_scikit_learn(mixtures):

@@ -1,0 +1,3 @@
+from kernelasr.arrays import Floats, Ints
+
+def splice(frames: Floats, bounds: Ints, at: Ints, offsets: Ints, rows: Floats) -> None: ...
