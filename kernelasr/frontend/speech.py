@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, pairwise
+from itertools import accumulate, cycle, pairwise
 
 import numpy as np
 
@@ -20,8 +20,9 @@ class Speech:
 
     @classmethod
     def of(cls, utterances: Sequence[Floats], *, one_speaker: bool = False) -> "Speech":
-        bounds = np.cumsum([0, *map(len, utterances)])
-        return cls(np.concatenate(utterances), bounds, one_speaker)
+        bounds = np.array([0, *accumulate(map(len, utterances))])
+        frames = utterances[0] if len(utterances) == 1 else np.concatenate(utterances)
+        return cls(frames, bounds, one_speaker)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

@@ -98,7 +98,9 @@ def _solve_fmllr(mixtures: Mixtures, stats: Floats) -> Floats:
 
 
 def apply_affine(features: Floats, transform: Floats) -> Floats:
-    return features @ transform[:-1] + transform[-1]
+    mapped = features @ transform[:-1]
+    mapped += transform[-1]
+    return mapped
 
 
 @lru_cache(maxsize=2)

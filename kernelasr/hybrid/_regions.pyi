@@ -1,3 +1,5 @@
 from kernelasr.arrays import Floats, Ints
 
-def region_means(frames: Floats, cuts: Floats, limits: Ints, rows: Floats) -> None: ...
+def segment_rows(
+    frames: Floats, bounds: Ints, starts: Ints, ends: Ints, shares: Floats, context: int
+) -> Floats: ...

@@ -1,12 +1,13 @@
 """One fixed-length vector for a stretch of speech of any length."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kernelasr.arrays import Floats, Ints
 from kernelasr.frontend.speech import Speech
-from kernelasr.hybrid._regions import region_means
+from kernelasr.hybrid._regions import segment_rows
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,10 @@ class SegmentShape:
         Regions may cut through a frame, so even a one-frame segment has all of them.
         Context that reaches past the utterance repeats its edge frame.
         """
-        shares = np.append(0, np.cumsum(self.regions)) / sum(self.regions)
-        cuts = start[:, None] + np.outer(end - start, shares)
-        if self.context:
-            cuts = np.column_stack([start - self.context, cuts, end + self.context])
-        owner = np.searchsorted(speech.bounds, start, side="right")
-        limits = np.column_stack([speech.bounds[owner - 1], speech.bounds[owner] - 1])
-        rows = np.empty((len(start), (cuts.shape[1] - 1) * speech.frames.shape[1] + 1), np.float32)
-        region_means(np.ascontiguousarray(speech.frames), cuts, limits.astype(np.int32), rows)
-        rows[:, -1] = np.log(end - start)
-        return rows
+        bounds, start, end = (np.asarray(each, np.intp) for each in (speech.bounds, start, end))
+        frames = np.ascontiguousarray(speech.frames)
+        return segment_rows(frames, bounds, start, end, self._shares, self.context)
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.append(0, np.cumsum(self.regions)) / sum(self.regions)

@@ -1,6 +1,7 @@
 """Two questions to ask before decoding: which model fits the audio, and does it hold anything?"""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -53,8 +54,13 @@ def is_silent(audio: Audio, log_mel: Floats) -> bool:
 
 def _change(log_mel: Floats) -> float:
     """How far the share of any band moves, whatever the level does."""
-    parts = np.array_split(log_mel, N_BANDS, axis=1)
-    bands = np.column_stack([part.mean(axis=1) for part in parts])
-    sums = np.cumsum(bands - bands.mean(axis=1, keepdims=True), axis=0, dtype=float)
+    sums = (log_mel @ _balance(log_mel.shape[1])).cumsum(axis=0, dtype=float)
     span = min(SMOOTHING_FRAMES, len(sums) - 1)
     return float(np.ptp(sums[span:] - sums[:-span], axis=0).max() / span)
+
+
+@cache
+def _balance(n_filters: int) -> Floats:
+    """The matrix from filters to each band's mean, less the mean of the bands."""
+    bands = np.array([part.mean(axis=0) for part in np.array_split(np.eye(n_filters), N_BANDS)])
+    return (bands - bands.mean(axis=0)).T.astype(np.float32)
