@@ -29,6 +29,7 @@ from kernelasr.training.pipeline import FIRST_OWN_STAGE
 DECODING_TURNS = 5
 HOURS_COLUMNS = [
     Column("hours", "Hours", ".1f"),
+    Column("wall", "Wall s", ".0f"),
     Column("seconds", "CPU s", ".0f"),
     Column("features", "Check and features", ".0f"),
     Column("hmm", "HMM", ".0f"),
@@ -47,7 +48,7 @@ app = new_app()
 
 
 @app.command()
-def hours(folder: Path, amounts: list[float], distinct: float = 10, jobs: int = 1) -> None:
+def hours(folder: Path, amounts: list[float], distinct: float = 10, jobs: int = 2) -> None:
     """Train with the defaults on synthetic Alphadigits, which are made in FOLDER and kept.
 
     Beyond the `distinct` hours, the recordings repeat under new speakers' names.
@@ -83,12 +84,14 @@ def train_on_hours(folder: Path, amount: float, jobs: int) -> dict[str, Any]:
         print(f"{amount:g} h: {stage} begins at {begun[stage]:.0f} s", flush=True)
 
     utterances = repeated(read_corpus(folder / "train.csv"), round(3600 * amount / MEAN_SECONDS))
+    started = time.perf_counter()
     model = train(utterances, jobs=jobs, progress=begin).model
     begin("the end")
     marks = "checking the corpus", "monophones", FIRST_OWN_STAGE, "the end"
     parts = [begun[end] - begun[start] for start, end in pairwise(marks)]
     return dict(zip(("features", "hmm", "machines"), parts, strict=True)) | {
         "hours": model.provenance["data"]["seconds"] / 3600,
+        "wall": time.perf_counter() - started,
         "seconds": sum(parts),
         "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,  # on Linux
         "gaussians": len(model.acoustics.mixtures.weights),
@@ -124,10 +127,9 @@ def train_and_decode(etc: Path, jobs: int, model: Path) -> dict[str, float]:
         list(recognizer.transcribe_all(utterances, jobs=jobs))
         return time.perf_counter() - started
 
-    turns = [decode(test) for _ in range(DECODING_TURNS)]
     return seconds | {
-        "Decoding the test set": statistics.median(turns),
-        "Decoding the training set": decode(known),
+        f"Decoding the {name} set": statistics.median(decode(part) for _ in range(DECODING_TURNS))
+        for name, part in (("test", test), ("training", known))
     }
 
 

@@ -65,3 +65,12 @@ def test_noise_fills_silence_and_stays_under_the_speech(seed):
     copy, _ = copy_of(clean, replace(NONE, noise=1.0, noise_db=15.0), seed)
     decibels = 10 * np.log10(np.exp(copy.frames[1:]).sum(axis=1).mean())
     assert -50 < decibels < -14
+
+
+def test_an_accent_moves_two_formants_apart_or_together():
+    filters = np.arange(40, dtype=np.float32)
+    vowel = Speech.of([-np.minimum(np.abs(filters - 4), np.abs(filters - 22))[None]] * 200)
+    frames = copy_of(vowel, replace(NONE, formants=0.15))[0].frames
+    low, high = frames[:, :9].argmax(axis=1), frames[:, 12:].argmax(axis=1)
+    assert low.std() > 0.5 and high.std() > 1
+    assert abs(np.corrcoef(low, high)[0, 1]) < 0.25

@@ -90,3 +90,9 @@ def test_a_seed_decides_the_machine():
     first, again, other = (train(3000, seed)[1].vectors for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_a_machine_learns_though_it_is_asked_to_see_few_examples():
+    projection, network = train(1)
+    X, y = rings(1)
+    assert (network.log_posteriors(apply_affine(X, projection)).argmax(axis=1) == y).mean() > 0.9
