@@ -44,6 +44,8 @@ def word_clues(ranked: Ranked) -> Clues:
     misfits["stretch"] = np.bincount(nearest[best.phones.start], excess / STRETCH_FRAMES)
     # Roots keep a single large misfit from drowning the rest.
     clues = {name: np.sqrt(np.maximum(misfit, 0)) for name, misfit in misfits.items()}
+    # A scrap of speech fits some word or other: there is too little of it to misfit.
+    clues["haste"] = np.maximum(np.log(USUAL_WORD_FRAMES / (words.end - words.start)), 0)
     return clues | {"list": log_odds(_word_posteriors(ranked))}
 
 

@@ -24,9 +24,12 @@ GENUINE_PRIOR = {
     "bias": (0.0, 2.0),
     "misfit": (-1.0, 0.7),
     "stretch": (-2.0, 0.1),
+    "haste": (-1.5, 0.03),
     # Held-out speakers flatter the judges, which also doubt a right word in a new accent.
     **dict.fromkeys(UNITS, (-0.55, 0.02)),
-    "frames pause gap": (-0.9, 0.03),  # impostors seldom leave speech to a pause, as strangers do
+    # Impostors seldom leave speech to a pause, as foreign words do.
+    "frames pause gap": (-0.9, 0.03),
+    "hmm pause gap": (-0.45, 0.02),
 }
 
 ALLOWED_SHARES = (1.0, 0.3)  # of the unspoken words, in turn, are left to an impostor
