@@ -55,7 +55,7 @@ SETTINGS = Settings(
     augment=Augmentation(warp=0.12, formants=0.14, speed=0.3, noise_db=15.0, channel=1.0),
 )
 
-THRESHOLD = -1.6  # of rejection; stricter than usual, since a code is often one word
+THRESHOLD = -1.9  # of rejection; stricter than usual, since a code is often one word
 HELD_OUT_ONE_IN = 7  # speakers, for the weights and confidences
 CUTS_PER_DIGIT, CUTS_PER_LETTER, CUTS_PER_OTHER = 400, 100, 40  # single words to train on
 MARGIN_SECONDS = (-0.03, 0.12)  # of silence left on each side of one

@@ -61,4 +61,4 @@ def test_confidence_and_rejection_hold_on_strangers(data):
 def test_single_digits_from_another_corpus(data):
     recognizer, paths = Recognizer.load(), sorted((data / "fsdd/recordings").glob("*_[12].wav"))
     right = [recognizer.transcribe(p, pattern="[0-9]").literal == p.name[0] for p in paths]
-    assert len(right) == 120 and np.mean(right) >= 0.7
+    assert len(right) == 120 and np.mean(right) >= 0.8
