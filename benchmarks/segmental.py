@@ -121,7 +121,7 @@ def report_pruning(splits):
     for path, _, test in splits:
         decoder = Recognizer.load(path).decoders("segmental")[0]
         for _, heard in islice(hearings(decoder, test), 0, None, UNPRUNED_ONE_IN):
-            scores = decoder.scorer.scores(heard)
+            scores = decoder.weigher.scores(heard)
             pruned, exact = (best_score(decoder, scores, beam) for beam in (decoder.beam, NO_BEAM))
             lost.append(pruned < exact - 1e-3)
         print(f"to {path.stem}, pruning loses {sum(lost)} best paths of {len(lost)}", flush=True)

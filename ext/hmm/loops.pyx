@@ -22,7 +22,7 @@ def moments(const float[:, :] features):
 
 
 cdef wide_int log_sum(const float* rows, Py_ssize_t n_rows, Py_ssize_t width, float* peak,
-                            float* total) noexcept nogil:
+                      float* total) noexcept nogil:
     cdef Py_ssize_t row, t
     cdef float value
     for t in range(width):
@@ -46,7 +46,7 @@ def log_sum_groups(const float[:, ::1] values, const int[::1] offsets, float[:, 
     with nogil:
         for group in range(offsets.shape[0] - 1):
             log_sum(&values[offsets[group], 0], offsets[group + 1] - offsets[group], width,
-                         peak.data(), total.data())
+                    peak.data(), total.data())
             for t in range(width):
                 sums[t, group] = peak[t]
 
@@ -77,7 +77,8 @@ def responsibilities(const float[:, ::1] moments, const float[:, ::1] natural,
     cdef double log_likelihood = 0
     with nogil:
         for index in range(frames.shape[0]):
-            first, last, peak, total = offsets[states[index]], offsets[states[index] + 1], -INFINITY, 0
+            first, last = offsets[states[index]], offsets[states[index] + 1]
+            peak, total = -INFINITY, 0
             products(&natural[first, 0], last - first, &moments[frames[index], 0], moments.shape[1],
                      &density[first])
             for g in range(first, last):
@@ -98,7 +99,8 @@ def responsibilities(const float[:, ::1] moments, const float[:, ::1] natural,
             np.array(<float[:rows.size()]>shares.data()), log_likelihood)
 
 
-cdef wide_int add_scaled(double* total, const float* row, Py_ssize_t n, double weight) noexcept nogil:
+cdef wide_int add_scaled(double* total, const float* row, Py_ssize_t n,
+                         double weight) noexcept nogil:
     cdef Py_ssize_t d
     for d in range(n):
         total[d] += weight * row[d]

@@ -12,7 +12,7 @@ def segment_rows(const float[:, ::1] frames, const Py_ssize_t[::1] bounds,
                  int context):
     """A row for each span: its regions' means, then its log duration.
 
-    `shares` (n_regions + 1,) run from 0 to 1. Frames beyond an utterance's `bounds` repeat its edges.
+    `shares` (n_regions + 1,) run from 0 to 1. Beyond its `bounds`, an utterance's edges repeat.
     """
     cdef Py_ssize_t n = frames.shape[1], flank = context > 0, row, region, t, d, low, high
     cdef Py_ssize_t n_regions = shares.shape[0] - 1 + 2 * flank

@@ -5,8 +5,9 @@ from libc.math cimport sqrtf
 include "../wide.pxi"
 
 
-cdef wide_int descend(float* values, const float* slopes, float* means, float* squares, Py_ssize_t n,
-                      float momentum, float memory, float rate, float keep) noexcept nogil:
+cdef wide_int descend(float* values, const float* slopes, float* means, float* squares,
+                      Py_ssize_t n, float momentum, float memory, float rate,
+                      float keep) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         # The tiny terms keep the sums of an idle value from becoming subnormal, and so slow.

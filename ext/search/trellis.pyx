@@ -16,6 +16,7 @@ include "automaton.pxi"
 cdef enum:
     STATES = 3  # in each phone, left to right
     USUAL_TOKENS = 300  # in a frame
+    MOST_SPARES = 4
     MOST_SPARE_LINKS = 2_000_000
     NO_WORD = -1  # what precedes a whole sequence
 
@@ -99,7 +100,7 @@ cdef class Trellis:
             self.finish()
 
     def __dealloc__(self):
-        if self.links.capacity() <= MOST_SPARE_LINKS:
+        if spares.size() < MOST_SPARES and self.links.capacity() <= MOST_SPARE_LINKS:
             self.tokens.clear()
             self.links.clear()
             spares.resize(spares.size() + 1)

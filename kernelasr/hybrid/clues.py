@@ -14,7 +14,7 @@ Clues = dict[str, Floats]  # each (n_words,)
 
 LEAST_CHANCE = 1e-4  # a list holds too few hypotheses to be surer than this
 LONGEST_PHONE_FRAMES, STRETCH_FRAMES = 60, 5  # and the unit in which more is counted
-USUAL_WORD_FRAMES = 30  # puts a sum over a pause on the scale of a mean over a word
+USUAL_WORD_FRAMES = 30  # a shorter word is hasty, and a sum over a pause is divided by it
 
 
 def word_clues(ranked: Ranked) -> Clues:

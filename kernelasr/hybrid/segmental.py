@@ -50,7 +50,7 @@ class Segmental:
         return float(self.frames.network.log_posteriors(inputs)[:, STATES:].max(axis=1).sum())
 
 
-class Scorer:
+class Weigher:
     """Weighs a Segmental's evidence for the search, as `weights` does for the ranking."""
 
     def __init__(

@@ -7,19 +7,20 @@ import numpy as np
 from kernelasr.arrays import Floats, Ints
 from kernelasr.hybrid.evidence import Columns
 
-# Each column's usual weight, and how far from it a fit is expected to move.
+# Each column's usual weight, and how far from it a fit is expected to move. The machines' may move
+# little, since they are fitted with a rehearsal's machines, which are weaker than the final ones.
 USUAL = {
-    "hmm": (0.035, 0.006),
-    "frames": (0.025, 0.01),
+    "hmm": (0.035, 0.004),
+    "frames": (0.025, 0.006),
     "language": (1.0, 0.2),
     "word count": (1.5, 0.5),
     "phone count": (-0.5, 0.2),
-    "phone": (0.4, 0.08),
-    "phone prior": (-0.25, 0.05),
-    "syllable": (0.1, 0.08),
-    "syllable prior": (-0.2, 0.05),
-    "word": (0.45, 0.1),
-    "word prior": (-0.15, 0.05),
+    "phone": (0.4, 0.05),
+    "phone prior": (-0.25, 0.03),
+    "syllable": (0.1, 0.05),
+    "syllable prior": (-0.2, 0.03),
+    "word": (0.45, 0.06),
+    "word prior": (-0.15, 0.03),
 }
 ERROR_COST = 4.0  # nats; it bounds what a wrong transcript can do to the fit
 

@@ -34,7 +34,7 @@ LEAST_SPEAKER_FRAMES = 500  # with less of a speaker, adaptation learns nothing
 # A search that only has to tell which states a speaker's frames are in scores every other frame.
 # Cheap words let it keep a narrow beam, since a path pays for a word as it enters it.
 ROUGH_STRIDE, ROUGH_LANGUAGE_WEIGHT, ROUGH_BEAM = 2, 7.0, Beam(width=70.0, max_active=300)
-BEAM = Beam(width=150.0, margin=100.0, max_active=1200)  # only many words fill it
+BEAM = Beam(width=175.0, margin=100.0, max_active=1200)  # only many words fill it
 UNADAPTED_BEAM = replace(BEAM, width=190.0)  # a voice that the model does not fit strays further
 
 

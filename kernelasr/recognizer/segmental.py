@@ -10,7 +10,7 @@ from kernelasr.frontend.augment import warp_matrix
 from kernelasr.frontend.mfcc import is_loud
 from kernelasr.frontend.speech import Speech
 from kernelasr.hybrid.evidence import Columns, Heard, Verdicts
-from kernelasr.hybrid.segmental import Scorer
+from kernelasr.hybrid.segmental import Weigher
 from kernelasr.language.grammar import Grammar
 from kernelasr.language.pattern import Pattern
 from kernelasr.recognizer.decoding import LIST_LENGTH, Decoder
@@ -38,8 +38,8 @@ class SegmentalDecoder(Decoder):
         self.model, self.name, weights = model, name, model.rankers[name].weights
         self.vocabulary = Vocabulary(model.lexicon, model.acoustics.phones)
         self.segmental = model.segmental
-        self.scorer = Scorer(model.segmental, self.vocabulary, weights)
-        self.panel = self.scorer.panel
+        self.weigher = Weigher(model.segmental, self.vocabulary, weights)
+        self.panel = self.weigher.panel
         self.beam = BEAM if pattern is None else WIDE_BEAM
         self.warps = [warp_matrix(model.acoustics.front_end.centres_hz, warp) for warp in WARPS]
         words, tied = self.vocabulary.words, model.segmental.classes(model.acoustics.tree)
@@ -68,15 +68,15 @@ class SegmentalDecoder(Decoder):
         return [self._clearest(Speech.of([frames])) for frames in log_mel.utterances]
 
     def search(self, heard: Heard, n: int = LIST_LENGTH) -> Hypotheses:
-        return self.searcher.best(self.scorer.scores(heard), n, self.beam)
+        return self.searcher.best(self.weigher.scores(heard), n, self.beam)
 
     def align(self, heard: Heard, words: Sequence[str], graph: Graph | None = None) -> Hypotheses:
         only = Grammar.of_sentence([self.vocabulary.number[word] for word in words])
-        return replace(self.searcher, pattern=only).best(self.scorer.scores(heard), 1, WIDE_BEAM)
+        return replace(self.searcher, pattern=only).best(self.weigher.scores(heard), 1, WIDE_BEAM)
 
     def columns(self, heard: Heard, hypotheses: Hypotheses, verdicts: Verdicts) -> Columns:
         return super().columns(heard, hypotheses, verdicts) | {
-            "duration": self.scorer.durations_of(hypotheses)
+            "duration": self.weigher.durations_of(hypotheses)
         }
 
     def _clearest(self, voice: Speech) -> Floats:
@@ -91,8 +91,7 @@ class SegmentalDecoder(Decoder):
 
 
 def warped(log_mel: Speech, warps: Sequence[Floats]) -> Speech:
-    parts = [frames @ warp for frames, warp in zip(log_mel.utterances, warps, strict=True)]
-    return log_mel.with_frames(np.concatenate(parts))
+    return log_mel.times(np.array(warps))
 
 
 class JoinedDecoder(Decoder):

@@ -88,6 +88,7 @@ def _are_mixtures(mixtures: Mixtures, n_states: int, n_values: int) -> bool:
         and offsets.shape == (n_states + 1,)
         and (offsets[0], offsets[-1]) == (0, n_gaussians)
         and (offsets[1:] > offsets[:-1]).all()
+        and mixtures.weights.dtype == mixtures.means.dtype == mixtures.variances.dtype == np.float32
         and mixtures.weights.shape == (n_gaussians,)
         and mixtures.means.shape == mixtures.variances.shape == (n_gaussians, n_values)
         and mixtures.weights.min() > 0

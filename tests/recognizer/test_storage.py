@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from kernelasr import InputError, Recognizer
+from kernelasr.frontend.audio import Audio
+from kernelasr.frontend.speech import Speech
 from kernelasr.kernels.functions import Kernel
 from kernelasr.kernels.machine import KernelMachine
 from kernelasr.recognizer.storage import load_model, save_model
@@ -173,3 +175,15 @@ def test_odd_values_in_the_header_never_crash(tmp_path):
         n_refused += is_refused(write(tmp_path / "a", header, arrays))
         tree[key] = kept
     assert n_refused > 50
+
+
+def test_a_model_in_double_precision_is_refused_or_adapts_to_a_speaker(tmp_path):
+    header, arrays = parts_of(VERSION_1)
+    assert "acoustics/adapted/means.npy" in arrays
+    for name in (name for name in arrays if name.startswith("acoustics")):
+        path = write(tmp_path / "a", header, arrays | {name: arrays[name].astype(float)})
+        if not is_refused(path):
+            (decoder,) = Recognizer.load(path).decoders()
+            log_mel = decoder.model.acoustics.front_end.log_mel(Audio.from_array(SOUND, 8000))
+            speaker = Speech.of([log_mel] * 12, one_speaker=True)
+            assert all(heard.adapted for heard in decoder.hear(speaker))
